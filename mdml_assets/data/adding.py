@@ -1,6 +1,7 @@
 """Reading a file for a study, sending its rows to their partitions, and adding it."""
 
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,17 +21,22 @@ from mdml_assets.data.reading.table import fold, listed
 _COMPOUND = ("compound", "components", "component", "substance", "fluid", "species")
 
 
-def partition_names(study: Study) -> Column:
-    """The column in which a file says what partition each row is of."""
-    return Column(type="text", aliases=[study.spec.partition_name, *_COMPOUND])
+def with_partition_column(study: Study, columns: Mapping[str, Column]) -> dict[str, Column]:
+    """These columns, and the one in which a file says what partition each row is of."""
+    named = Column(type="text", aliases=[study.spec.partition_name, *_COMPOUND])
+    return dict(columns) | ({} if study.keys == [ALL] else {"partition": named})
+
+
+def with_assumed_errors(rows: pd.DataFrame, targets: Iterable[str], relative: float | None) -> pd.DataFrame:
+    """Values that state no standard error get this relative one."""
+    assumed = {f"{name}_se": relative * rows[name].abs() for name in targets if relative and name in rows}
+    return rows.assign(**{name: rows.get(name, errors).fillna(errors) for name, errors in assumed.items()})
 
 
 def read_for_study(study: Study, path: Path, options: ReadOptions) -> Reading:
     """The file's rows under the study's names. `partition` holds what the file calls each row's."""
     spec = study.spec
-    columns = dict(spec.all_columns)
-    if study.keys != [ALL]:
-        columns["partition"] = partition_names(study)
+    columns = with_partition_column(study, spec.all_columns)
     # A study's features may work out a text input from another column, such as a SMILES from a name.
     stand_ins = [name for name, c in spec.columns.items() if c.type == "text" and spec.learning.features]
     derivable = [name for name, c in spec.inputs.items() if c.type == "text" and stand_ins]
@@ -71,11 +77,7 @@ def _described(rows: pd.DataFrame, study: Study, addition: Addition) -> pd.DataF
         (addition.citation + "; " + own).where(own != "", addition.citation) if addition.citation else own
     )
     rows = rows.assign(kind=addition.kind, citation=citation)
-    for name in study.spec.targets:
-        if addition.relative_se and name in rows:
-            stated = rows[name].abs() * addition.relative_se
-            rows[f"{name}_se"] = rows[f"{name}_se"].fillna(stated) if f"{name}_se" in rows else stated
-    return rows
+    return with_assumed_errors(rows, study.spec.targets, addition.relative_se)
 
 
 def _options(addition: Addition) -> ReadOptions:
@@ -132,12 +134,8 @@ def propose(study: Study, path: Path, key: str | None, addition: Addition) -> Pr
     reading = read_for_study(study, path, _options(addition))
     if "partition" not in reading.rows or len(study.keys) == 1:
         key = study.partition(key).key
-    sheet_key = _key(study, re.split(r"[\W_]", reading.sheet)[0]) if reading.sheet else None
-    if "partition" not in reading.rows and sheet_key not in (None, key):
-        raise UserError(
-            f"{path}: The sheet {reading.sheet!r} is named for {sheet_key}, not {key}. Use -p {sheet_key}, "
-            f"or, if its rows are of {key}, add --constant {study.spec.partition_name}={key}."
-        )
+    if "partition" not in reading.rows:
+        _require_own_name(study, path, reading, str(key))
     addition = replace(addition, sha256=hash_file(path), sheet=reading.sheet, chosen=key is not None)
     rows = _described(_route(study, reading.rows, key), study, addition)
     proposal = Proposal(study, path, addition, reading, rows[["partition", *rows.columns.drop("partition")]])
@@ -147,6 +145,21 @@ def propose(study: Study, path: Path, key: str | None, addition: Addition) -> Pr
             raise UserError(f"{path}: It holds mixtures only ({reasons.iloc[0]}). Add pure compounds.")
         raise UserError(f"{path}: No row can be used. {_unusable(rows)} Mend the file or the options.")
     return proposal
+
+
+def _require_own_name(study: Study, path: Path, reading: Reading, key: str) -> None:
+    """A sheet or a title that is named for another partition, and not for this one, shows a slip."""
+    words = {
+        f"sheet {reading.sheet!r}": re.split(r"[\W_]", reading.sheet or "")[:1],
+        # A lone letter in a title is a symbol, as in N = 256.
+        f"title {reading.title.strip()[:60]!r}": re.findall(r"[^\W_]{2,}", fold(reading.title[:500])),
+    }
+    for where, said in words.items():
+        if (named := [one for word in said if (one := _key(study, word))]) and key not in named:
+            raise UserError(
+                f"{path}: The {where} is named for {named[0]}, not {key}. Use -p {named[0]}, "
+                f"or, if its rows are of {key}, add --constant {study.spec.partition_name}={key}."
+            )
 
 
 def _unusable(rows: pd.DataFrame) -> str:

@@ -3,12 +3,12 @@
 import pandas as pd
 
 from mdml_assets.core.errors import UserError
-from mdml_assets.core.schema import ALL, Source
+from mdml_assets.core.schema import Source
 from mdml_assets.core.study import Partition
 from mdml_assets.data.added import added_rows
-from mdml_assets.data.adding import partition_names
+from mdml_assets.data.adding import with_assumed_errors, with_partition_column
 from mdml_assets.data.query import identifier, sealed_connection
-from mdml_assets.data.reading import own_readers, read_rows
+from mdml_assets.data.reading import own_readers, read_file
 from mdml_assets.pipeline.output import Output
 from mdml_assets.pipeline.rows import lay_out, value_types
 
@@ -43,18 +43,16 @@ def _source_rows(partition: Partition, name: str, source: Source) -> pd.DataFram
         if not isinstance(rows, pd.DataFrame):
             raise UserError(f"literature.sources.{name}: {source.function} must return a pandas DataFrame.")
     else:
-        columns = spec.all_columns
-        if study.keys != [ALL]:
-            columns = columns | {"partition": partition_names(study)}
+        columns = with_partition_column(study, spec.all_columns)
         required = [one for one, column in spec.inputs.items() if column.type != "text"]
         required += ["partition"] if len(study.keys) > 1 else []
-        rows = read_rows(
+        rows = read_file(
             study.file(str(source.file)),
             columns,
             required,
             readers=own_readers(study),
             targets=list(spec.targets),
-        )
+        ).rows
     if "partition" in rows:
         # A row that names no partition stays, to be rejected with the reader's reason.
         named = rows["partition"].dropna().unique()
@@ -68,11 +66,7 @@ def _source_rows(partition: Partition, name: str, source: Source) -> pd.DataFram
             for column, value in stated.items()
         }
     )
-    for target in spec.targets:
-        if source.relative_se and target in rows:
-            assumed = source.relative_se * rows[target].abs()
-            rows[f"{target}_se"] = rows.get(f"{target}_se", assumed).fillna(assumed)
-    return rows
+    return with_assumed_errors(rows, spec.targets, source.relative_se)
 
 
 def _row_ids(rows: pd.DataFrame) -> pd.Series:

@@ -7,7 +7,7 @@ from mdml_assets.core.errors import UserError
 from mdml_assets.core.home import log
 from mdml_assets.core.schema import Column
 from mdml_assets.core.study import Partition
-from mdml_assets.data.reading import own_readers, read_rows
+from mdml_assets.data.reading import own_readers, read_file
 from mdml_assets.simulation.design import (
     estimate_cost,
     feasible,
@@ -61,9 +61,9 @@ def _table_cases(partition: Partition, name: str) -> list[Case]:
     optional = {"seed": Column(type="integer"), "partition": partition.study.partition_column}
     path = partition.study.file(name)
     cases = []
-    for row in read_rows(path, inputs | optional, list(inputs), readers=own_readers(partition.study)).to_dict(
-        "records"
-    ):
+    for row in read_file(
+        path, inputs | optional, list(inputs), readers=own_readers(partition.study)
+    ).rows.to_dict("records"):
         try:
             if isinstance(row["reason"], str):
                 raise UserError(row["reason"])

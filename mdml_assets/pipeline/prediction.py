@@ -159,12 +159,11 @@ def predict_one(study: Study, key: str | None, given: dict[str, str]) -> pd.Data
 
 
 def predict_file(surrogate: Surrogate, path: Path, options: "ReadOptions") -> pd.DataFrame:
-    from mdml_assets.data.adding import partition_names
-    from mdml_assets.data.reading import own_readers, read_rows
+    from mdml_assets.data.adding import with_partition_column
+    from mdml_assets.data.reading import own_readers, read_file
 
-    study, columns = surrogate.study, _askable(surrogate.study)
-    if study.keys != [ALL]:
-        columns["partition"] = partition_names(study)
+    study = surrogate.study
+    columns = with_partition_column(study, _askable(study))
     required = [name for name, column in study.spec.inputs.items() if column.type != "text"]
-    rows = read_rows(path, columns, required, options, readers=own_readers(study))
+    rows = read_file(path, columns, required, options, readers=own_readers(study)).rows
     return surrogate.predict(rows, rows["reason"])

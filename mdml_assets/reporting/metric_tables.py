@@ -9,7 +9,7 @@ from mdml_assets.core.errors import UserError
 from mdml_assets.core.schema import Column, StudySpec
 from mdml_assets.core.study import Partition
 from mdml_assets.data.csv_export import write_csv
-from mdml_assets.data.reading import read_rows
+from mdml_assets.data.reading import read_file
 from mdml_assets.data.tables import partition_table
 from mdml_assets.reporting.wording import (
     METRICS,
@@ -71,7 +71,7 @@ def _paper_metrics(partition: Partition) -> pd.DataFrame:
         return pd.DataFrame(columns=KEYS, dtype="str").assign(paper_value=pd.Series(dtype=float))
     path = partition.study.file(name)
     columns = dict.fromkeys(KEYS, Column(type="text")) | {"value": Column()}
-    rows = read_rows(path, columns, list(columns))
+    rows = read_file(path, columns, list(columns)).rows
     rows.loc[rows.duplicated(KEYS), "reason"] = "it repeats an earlier row"
     rows.loc[~rows["target"].isin(partition.spec.targets), "reason"] = "its target is not one of the study's"
     for row in rows[rows["reason"].notna()].head(1).to_dict("records"):

@@ -121,3 +121,13 @@ def test_preview_add_list_and_remove(mdml, home, tmp_path):
     mdml("remove", "fluids", "slip.csv")
     assert not any(home.added("fluids", "Ar").iterdir())
     assert path.exists()
+
+
+def test_a_title_that_names_another_partition_is_refused(study, add):
+    table = "\nT (K),P (MPa),eta (uPa s)\n300,1,26\n"
+    with pytest.raises(UserError, match="named for Kr, not Ar"):
+        add("Viscosity of krypton" + table, "Ar")
+    add("Viscosity of krypton" + table, "Ar", constants=("element=Ar",))
+    add("Argon against krypton" + table, "Ar", "second.csv")
+    add("N = 256" + table, "Ar", "third.csv")
+    assert used(study, "Ar") == [26] * 3

@@ -7,7 +7,7 @@ from mdml_assets.core.errors import UserError
 from mdml_assets.core.loading import load_study
 from mdml_assets.core.stages import stages
 from mdml_assets.data.added import added_rows
-from mdml_assets.data.reading import ReadOptions, read_rows
+from mdml_assets.data.reading import ReadOptions, read_file
 from mdml_assets.pipeline.execution import materialise
 from mdml_assets.pipeline.scaffold import new_data_study, new_study
 from mdml_assets.simulation.campaign import Campaign
@@ -67,7 +67,7 @@ def test_headers_become_names_and_units_that_read_the_file_again(start, tmp_path
     study = start([[header, "y"], [1.5, 2], [2.5, 3]], [header], ["Y"])
     assert {name: column.unit for name, column in study.spec.inputs.items()} == {name: unit}
     assert added_rows(study.partition())[0][name].tolist() == [1.5, 2.5]
-    assert read_rows(tmp_path / "data.csv", study.spec.inputs, [name])[name].tolist() == [1.5, 2.5]
+    assert read_file(tmp_path / "data.csv", study.spec.inputs, [name]).rows[name].tolist() == [1.5, 2.5]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ A file becomes a `Table` of raw cells (`formats`), whose headers are matched to 
 """
 
 from mdml_assets.data.reading.formats import own_readers
-from mdml_assets.data.reading.rows import Reading, read_cells, read_file, read_rows
+from mdml_assets.data.reading.rows import Reading, read_cells, read_file
 from mdml_assets.data.reading.table import ReadOptions
 
-__all__ = ["ReadOptions", "Reading", "own_readers", "read_cells", "read_file", "read_rows"]
+__all__ = ["ReadOptions", "Reading", "own_readers", "read_cells", "read_file"]

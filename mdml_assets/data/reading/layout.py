@@ -30,6 +30,7 @@ class Layout:
     width: int  # the cells in a typical row
     numbers: int  # in the rows looked at
     known: int  # headers that were recognised
+    title: str = ""  # the first line above the header
 
 
 def find_layout(sample: Sequence[Row], recognises: Recogniser) -> Layout:
@@ -79,7 +80,7 @@ def find_layout(sample: Sequence[Row], recognises: Recogniser) -> Layout:
         pairs = itertools.zip_longest(header, map(_bare, units), fillvalue="")
         header = [f"{name} [{unit}]" if _adds_unit(name, unit) else name for name, unit in pairs]
     width = statistics.median_high([len(rows[at][1]) for at in data if at > best] or [width])
-    return Layout(header, line, width, sum(counts), known[best])
+    return Layout(header, line, width, sum(counts), known[best], " ".join(rows[0][1]) if best else "")
 
 
 def _bare(unit: str) -> str:
@@ -130,7 +131,7 @@ def build_table(layout: Layout, rows: Iterable[Row]) -> Table:
     for line, row in cells_frame.tail(5).iterrows():
         if _SUMMARY.fullmatch(next(filter(None, row))):
             faults[line] = SUMMARY_ROW
-    return Table(cells_frame, faults)
+    return Table(cells_frame, faults, title=layout.title)
 
 
 def _data_rows(cells: pd.DataFrame, header: list[str]) -> pd.DataFrame:

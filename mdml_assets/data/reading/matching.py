@@ -13,7 +13,7 @@ from mdml_assets.core.schema import Column
 from mdml_assets.data.reading.headers import Claim, Vocabulary, splits, uncertainty
 from mdml_assets.data.reading.numbers import NumberReader, holds_numbers
 from mdml_assets.data.reading.table import Table, fold, listed
-from mdml_assets.data.reading.units import Conversion, conversions
+from mdml_assets.data.reading.units import PERCENT, Conversion, conversions
 
 _MAPPING = re.compile(r"(.*)=\s*(\w*)\s*(?:\[(.*)\])?\s*", re.DOTALL)
 
@@ -208,7 +208,7 @@ class Matcher:
     def _error_match(self, header: str, name: str, unit: str | None, coverage: float) -> Match:
         """An uncertainty without a unit is in that of its values."""
         wanted = self.columns[name].unit
-        relative = unit in ("%", "1", "percent") and unit != wanted
+        relative = unit in ("1", *PERCENT) and unit != wanted
         if relative and name in self.matches and self.matches[name].conversion.unit == unit:
             relative = False
         if relative:

@@ -30,6 +30,12 @@ def looks_numeric(text: str) -> bool:
     return len(text) < 80 and bool(_LOOKS_NUMERIC.fullmatch(text))
 
 
+def unmistakable(number: float) -> str:
+    """The text of a true number, in which 1.234 cannot look like a thousand and more."""
+    text = repr(number).removesuffix(".0")
+    return f"{text}0" if text[-4:-3] == "." and "e" not in text else text
+
+
 def holds_numbers(cells: pd.Series) -> bool:
     if cells.dtype.kind == "f":
         return True
@@ -75,7 +81,8 @@ class NumberReader:
             return set()  # nothing is in doubt
         return {m for m, texts in having.items() if any(_shows_decimal(_split(t)[0], m) for t in texts)}
 
-    def read(self, cells: pd.Series) -> Numbers:
+    def read(self, cells: pd.Series, percent: float = 0.01) -> Numbers:
+        """`percent` is what the % in a cell such as 5% is worth; NaN where a value can have none."""
         if cells.dtype.kind == "f":
             return _finite(cells.to_numpy(float))
         if "," not in self.marks:
@@ -84,14 +91,16 @@ class NumberReader:
             except pa.ArrowInvalid:
                 pass  # some cell is more than a plain number
         text, error_text = _split(cells)
-        values = self._values(text)
+        shares = text.str.endswith("%").to_numpy()
+        worth = np.where(shares, percent, 1)
+        values = self._values(text.str.rstrip("% ") if shares.any() else text) * worth
         unreadable = ~np.isfinite(values) & ~cells.str.lower().isin(EMPTY).to_numpy()
         errors = None
         if error_text is not None:
             # The value has settled the decimal mark, and an error is never written with grouped digits.
             amount = error_text.str.rstrip("% ").str.replace(",", ".", regex=False)
             errors = np.abs(_cast(amount.where(amount.str.fullmatch(_PLAIN))))
-            errors = np.where(error_text.str.endswith("%"), errors * np.abs(values) / 100, errors)
+            errors = errors * np.where(error_text.str.endswith("%") & ~shares, np.abs(values) / 100, worth)
             unreadable |= ~np.isfinite(errors) & (error_text != "").to_numpy()
         return Numbers(np.where(unreadable, np.nan, values), errors, unreadable)
 

@@ -12,7 +12,7 @@ from mdml_assets.core.schema import Column
 from mdml_assets.data.reading.matching import Matcher, column_option
 from mdml_assets.data.reading.numbers import NumberReader, Numbers, explain
 from mdml_assets.data.reading.table import as_text, fold, listed
-from mdml_assets.data.reading.units import conversions
+from mdml_assets.data.reading.units import PERCENT, PURE, conversions
 
 # Columns that show a row to be of another material than a study that does not read them can mean.
 PHASE = re.compile(r"(?i)^phase$")
@@ -78,8 +78,8 @@ class RowParser:
         reason = f"a mixture, by {header!r} ({column_option(header, '')} takes it anyway)"
         self._reject((fractions > _IMPURITY) & (fractions < 1 - _IMPURITY), reason)
 
-    def _read(self, name: str, cells: pd.Series) -> Numbers:
-        numbers = self.numbers.read(cells)
+    def _read(self, name: str, cells: pd.Series, percent: float = np.nan) -> Numbers:
+        numbers = self.numbers.read(cells, percent)
         bad = as_text(cells[numbers.unreadable])
         for line, text in bad.drop_duplicates().head(50).items():
             if self._starts_table(name, text):
@@ -97,7 +97,8 @@ class RowParser:
 
     def _number(self, name: str, column: Column) -> dict[str, np.ndarray]:
         match = self.matcher.matches[name]
-        numbers = self._read(name, self.cells[match.header])
+        percent = 1 if match.conversion.unit in PERCENT else 0.01 if match.conversion.unit in PURE else np.nan
+        numbers = self._read(name, self.cells[match.header], percent)
         values = match.conversion.values(numbers.values)
         if column.type == "integer":
             self._reject(values % 1 > 0, f"{name} is not a whole number")

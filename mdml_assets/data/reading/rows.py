@@ -1,6 +1,7 @@
 """A file's rows under a study's names and in its units."""
 
 import contextlib
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,6 +31,7 @@ class Reading:
     matches: dict[str, Match]
     ignored: list[str]  # headers
     sheet: str | None
+    title: str
 
 
 @contextlib.contextmanager
@@ -41,23 +43,6 @@ def about(path: Path) -> Iterator[None]:
         raise UserError(f"{path}: {error}") from error
 
 
-def read_rows(
-    path: Path,
-    columns: Mapping[str, Column],
-    required: Sequence[str],
-    options: ReadOptions = _NO_OPTIONS,
-    readers: Readers | None = None,
-    *,
-    targets: Sequence[str] = (),
-) -> pd.DataFrame:
-    """One row for each data row, in order. The file must have all of `required`, and one of any `targets`.
-
-    Its columns are those of `columns` that the file has or that have a default, `<name>_se` and `citation`
-    where the file has them, `line`, and `reason`: None, or why the row cannot be used.
-    """
-    return read_file(path, columns, required, options, readers, targets=targets).rows
-
-
 def read_file(
     path: Path,
     columns: Mapping[str, Column],
@@ -67,7 +52,11 @@ def read_file(
     *,
     targets: Sequence[str] = (),
 ) -> Reading:
-    """As `read_rows`, with an account of which header became what."""
+    """One row for each data row, in order. The file must have all of `required`, and one of any `targets`.
+
+    Its columns are those of `columns` that the file has or that have a default, `<name>_se` and `citation`
+    where the file has them, `line`, and `reason`: None, or why the row cannot be used.
+    """
     wanted = {**columns, "citation": CITATION}
     named = {fold(parse_mapping(text)[0]) for text in options.columns}
     vocabulary = Vocabulary(wanted)
@@ -96,7 +85,7 @@ def read_file(
                     f"It has no column {name!r} for --where. Its columns are {listed(table.cells)}."
                 )
             rows = rows_with(rows, name, values)
-    return Reading(rows.reset_index(drop=True), matcher.matches, matcher.free, table.sheet)
+    return Reading(rows.reset_index(drop=True), matcher.matches, matcher.free, table.sheet, table.title)
 
 
 def _keep_wanted_properties(table: Table, matches: Mapping[str, Match], targets: Sequence[str]) -> None:
@@ -121,7 +110,7 @@ def read_cells(path: Path, sheet: str | None = None) -> pd.DataFrame:
         reader = NumberReader([cells[header] for header in numeric], table.delimiter)
         parsed = {}
         for header in numeric:
-            numbers = reader.read(cells[header])
+            numbers = reader.read(cells[header], 1 if re.search("(?i)%|per ?cent|pct", header) else 0.01)
             for line, text in as_text(cells[header][numbers.unreadable]).items():
                 if looks_numeric(text):
                     raise UserError(f"Line {line}, {header!r}: {explain(text)}.")

@@ -28,6 +28,7 @@ class Table:
     faults: dict[int, str] = field(default_factory=dict)  # line: why that row cannot be used
     delimiter: str | None = None
     sheet: str | None = None
+    title: str = ""
     properties: list[str] = field(default_factory=list)  # headers that a database marks as measured
 
     @classmethod

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 PURE = ("", "-", "1")
+PERCENT = ("%", "percent")
 _SYMBOL = re.compile(r"[^\W\d_]+|%")
 _FACTOR = re.compile(r"(?:10\^([-+]?\d{1,2})|(\d+\.?\d*(?:e[-+]?\d{1,2})?))[ *·]*")
 _TEMPERATURES = {"c": "degC", "f": "degF"}

@@ -8,10 +8,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import ParseError
 from python_calamine import CalamineError, CalamineWorkbook
 
 from mdml_assets.core.errors import UserError, unknown
 from mdml_assets.data.reading.layout import SAMPLE_ROWS, Row, build_table, find_layout, require_size
+from mdml_assets.data.reading.numbers import unmistakable
+from mdml_assets.data.reading.percent_cells import with_percent_signs
 from mdml_assets.data.reading.table import Recogniser, Table, fold, listed
 
 MAX_UNPACKED_BYTES = 500_000_000
@@ -21,7 +25,8 @@ _EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d+)"')
 def read_workbook(content: bytes, sheet: str | None, recognises: Recogniser) -> Table:
     try:
         if content.startswith(b"PK"):
-            _require_modest(zipfile.ZipFile(io.BytesIO(content)))
+            _require_modest(archive := zipfile.ZipFile(io.BytesIO(content)))
+            content = with_percent_signs(archive) or content
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = book.sheet_names
         if sheet is not None:
@@ -29,7 +34,7 @@ def read_workbook(content: bytes, sheet: str | None, recognises: Recogniser) -> 
             if not names:
                 raise unknown("sheet", sheet, book.sheet_names)
         sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, ParseError, DefusedXmlException) as error:
         raise UserError(
             f"It does not open as a workbook ({error}). Save it again, with no password."
         ) from error
@@ -63,12 +68,4 @@ def _require_modest(archive: zipfile.ZipFile) -> None:
 def _rows(sheet: Any) -> Iterator[Row]:
     if sheet.start is not None:
         for line, cells in enumerate(sheet.iter_rows(), 1):
-            yield line, [_text(cell) for cell in cells]
-
-
-def _text(cell: Any) -> str:
-    if not isinstance(cell, float):
-        return str(cell)
-    text = repr(cell).removesuffix(".0")
-    # The cell is a true number, so 1.234 must not look like a thousand and more.
-    return f"{text}0" if text[-4:-3] == "." and "e" not in text else text
+            yield line, [unmistakable(cell) if isinstance(cell, float) else str(cell) for cell in cells]

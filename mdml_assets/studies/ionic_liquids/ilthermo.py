@@ -21,7 +21,7 @@ from mdml_assets.core.home import log, read_json, write_json
 from mdml_assets.core.schema import Section
 from mdml_assets.core.study import Partition
 from mdml_assets.core.toml import validate
-from mdml_assets.data.reading import read_rows
+from mdml_assets.data.reading import read_file
 
 PROPERTY = "Electrical conductivity"
 RETRIES = 3
@@ -103,7 +103,7 @@ def _data_set(code: str) -> Any:
 def _rows(partition: Partition, path: Path, code: str, smiles: str) -> pd.DataFrame:
     spec = partition.spec
     try:
-        rows = read_rows(path, spec.all_columns, ["temperature_K"], targets=list(spec.targets))
+        rows = read_file(path, spec.all_columns, ["temperature_K"], targets=list(spec.targets)).rows
     except UserError as error:
         fault = str(error).removeprefix(f"{path}: ") if read_json(path) else "the server no longer has it"
         rows = pd.DataFrame({"reason": [f"ILThermo's data set {code} cannot be read: {fault}"]})

@@ -6,7 +6,7 @@ import pytest
 
 from mdml_assets.core.errors import UserError
 from mdml_assets.core.schema import Column
-from mdml_assets.data.reading import ReadOptions, read_cells, read_rows
+from mdml_assets.data.reading import ReadOptions, read_cells, read_file
 
 STATE = {
     "name": Column(type="text", aliases=["compound", "components", "label"]),
@@ -17,7 +17,9 @@ CONDUCTIVITY = {"conductivity_S_m": Column(unit="S/m", aliases=["electrical cond
 
 
 def read(path, target=CONDUCTIVITY, **options):
-    return read_rows(path, STATE | target, ["temperature_K"], ReadOptions(**options), targets=list(target))
+    return read_file(
+        path, STATE | target, ["temperature_K"], ReadOptions(**options), targets=list(target)
+    ).rows
 
 
 def test_every_sheet_of_the_workbook_agrees_with_another_reader(real_data):

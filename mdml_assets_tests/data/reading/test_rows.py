@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from mdml_assets.core.errors import UserError
 from mdml_assets.core.schema import Column
-from mdml_assets.data.reading import ReadOptions, formats, read_cells, read_rows
+from mdml_assets.data.reading import ReadOptions, formats, read_cells, read_file
 
 COLUMNS = {
     "temperature_K": Column(unit="K", range=(1, 2000), aliases=["T"]),
@@ -33,7 +33,7 @@ def read(tmp_path_factory):
 
     def read(content, name="data.csv", required=(), known=COLUMNS, **options):
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_rows(folder / name, known, required, ReadOptions(**options))
+        return read_file(folder / name, known, required, ReadOptions(**options)).rows
 
     return read
 
@@ -272,7 +272,7 @@ def test_parquet_json_and_a_reader_of_ones_own(read, tmp_path):
     assert read(frame.to_parquet(), "a.parquet")[VALUES].equals(frame)
     assert read(json.dumps(frame.to_dict("records")), "a.json")[VALUES].equals(frame)
     (path := tmp_path / "a.XYZ").write_text("anything")
-    assert read_rows(path, COLUMNS, VALUES, readers={".xyz": lambda _: frame})[VALUES].equals(frame)
+    assert read_file(path, COLUMNS, VALUES, readers={".xyz": lambda _: frame}).rows[VALUES].equals(frame)
 
 
 @pytest.mark.parametrize(
@@ -341,3 +341,49 @@ def test_any_content_is_read_or_refused(read, content):
         assert "data.csv" in str(error)
     else:
         assert rows["line"].is_monotonic_increasing
+
+
+def percent_workbook(header, row, shown):
+    book = openpyxl.Workbook()
+    book.active.append(header)
+    book.active.append(row)
+    book.active.cell(2, len(row)).number_format = shown
+    book.save(stream := io.BytesIO())
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize("header", ["Uncertainty", "Uncertainty (%)"])
+@given(share=st.floats(1e-6, 0.9), shown=st.sampled_from(["0%", "0.00%", "0.0%;[Red]-0.0%"]))
+def test_an_uncertainty_formatted_as_per_cent_is_relative(read, header, share, shown):
+    rows = read(percent_workbook(["eta (cP)", header], [0.5, share], shown), "a.xlsx")
+    assert rows["viscosity_uPa_s_se"].item() == pytest.approx(500 * share)
+
+
+def test_a_per_cent_sign_that_is_only_a_letter_scales_nothing(read):
+    rows = read(percent_workbook(["eta (cP)", "Uncertainty (%)"], [0.5, 2], '0" %"'), "a.xlsx")
+    assert rows["viscosity_uPa_s_se"].item() == pytest.approx(10)
+
+
+@pytest.mark.parametrize("header", ["porosity", "porosity (%)"])
+def test_a_per_cent_sign_counts_once(read, header):
+    known = {"porosity": Column(), "temperature_K": Column(unit="K")}
+    for content, name in (
+        (f"temperature_K,{header}\n300,12.5%", "a.csv"),
+        (percent_workbook(["temperature_K", header], [300, 0.125], "0%"), "a.xlsx"),
+    ):
+        assert read(content, name, known=known)["porosity"].tolist() == [0.125]
+    assert "not a finite number" in read("temperature_K\n300%\n250", known=known)["reason"][0]
+
+
+def test_per_cent_cells_of_an_open_document(read):
+    def row(*cells):
+        return "".join(f"<table:table-cell office:value-type={cell}/>" for cell in cells)
+
+    head = row(*(f'"string" office:string-value="{text}"' for text in ("eta (cP)", "Uncertainty")))
+    body = row('"float" office:value="0.5"', '"percentage" office:value="0.02"')
+    rows = "".join(f"<table:table-row>{cells}</table:table-row>" for cells in (head, body))
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="a">{rows}</table:table>')
+    assert read(stream.getvalue(), "a.ods")["viscosity_uPa_s_se"].tolist() == [10]
