@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from mdml_assets import read_table
-from mdml_assets.core.home import Home, log_to_stderr
+from mdml_assets.core.home import Home
 from mdml_assets.core.loading import load_study
+from mdml_assets.core.process import set_up_process
 from mdml_assets.pipeline.planning import plan_cases
 from mdml_assets.simulation.campaign import Campaign
 from mdml_assets.simulation.design import make_case
@@ -137,7 +138,7 @@ def paper():
 
 
 if __name__ == "__main__":
-    log_to_stderr(logging.INFO)
+    set_up_process(logging.INFO)
     benchmarks = {one.__name__: one for one in (campaign, trends, scatter, models, cutoff, size, paper)}
     if not sys.argv[1:] or not set(sys.argv[1:]) <= set(benchmarks):
         sys.exit("\n".join(f"{name:9} {one.__doc__}" for name, one in benchmarks.items()))

@@ -44,7 +44,7 @@ design = {{ kind = "sobol", count = {count} }}
 
 
 def main(size: str, count: int) -> None:
-    cells, steps = (2, 100) if size == "tiny" else (6, 45_000)
+    cells, steps = (2, 100) if size == "tiny" else (6, 26_000)
     with tempfile.TemporaryDirectory() as name:
         home = Path(os.environ.setdefault("MDML_HOME", f"{name}/home"))
         (folder := home / "studies" / "benchmark").mkdir(parents=True)

@@ -24,7 +24,7 @@ from mdml_assets.learning.tuning import Samples
 from mdml_assets.pipeline.equations import Settings, compare_equations
 from mdml_assets.pipeline.literature import gather_literature
 from mdml_assets.pipeline.samples import make_samples
-from mdml_assets.pipeline.scoring import trials
+from mdml_assets.pipeline.scoring import run_trials, split_folds
 from mdml_assets.pipeline.simulated import simulated_rows
 
 STUDY, TARGET = "ionic_liquids", "conductivity_S_m"
@@ -70,13 +70,10 @@ def errors(rows: pd.DataFrame) -> pd.Series:
 def accuracy(seed: int, splits: list[str]) -> None:
     partition, observations, samples = later_copy(seed)
     print(f"{len(samples)} rows of {samples.features['smiles'].nunique()} liquids")
-    rows = pd.concat(
-        frame
-        for split in splits
-        for trial in trials(partition, observations, samples, split)
-        if trial.dataset == "enriched" and trial.model in partition.spec.models
-        for frame in trial.predictions()
-    )
+    folds = [fold for split in splits for fold in split_folds(partition, samples, split)]
+    trials = run_trials(partition, observations, folds)
+    rows = pd.concat(frame for trial in trials for frame in trial.predictions())
+    rows = rows[(rows["dataset"] == "enriched") & rows["model"].isin(partition.spec.models)]
     show(rows.groupby(["split", "model"], sort=False).apply(errors).reset_index())
     show(rows[rows["model"] == "structure"].groupby(["split", "in_domain"]).apply(errors).reset_index())
 

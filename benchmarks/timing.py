@@ -1,10 +1,7 @@
 """What the benchmarks of whole commands share."""
 
-import os
 import subprocess
 import sys
-import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,21 +18,22 @@ class Timing:
         return f"{self.wall_s:.2f} | {self.cpu_s:.2f} | {self.peak_MB:.0f}"
 
 
-def timed(*command: object, stdin: str | None = None) -> Timing:
+# A child's peak memory starts from that of the process which forks it, so a small one stands between.
+MEASURE = """
+import os, sys, time
+started = time.perf_counter()
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+print(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+sys.exit(status != 0)
+"""
+
+
+def timed(*command: object, stdin: str = "") -> Timing:
     """Run a command that must succeed."""
-    with tempfile.TemporaryFile() as messages, tempfile.TemporaryFile("w+") as given:
-        given.write(stdin or "")
-        given.seek(0)
-        started = time.perf_counter()
-        child = subprocess.Popen(
-            list(map(str, command)), stdin=given, stdout=subprocess.DEVNULL, stderr=messages
-        )
-        _, status, usage = os.wait4(child.pid, 0)
-        wall = time.perf_counter() - started
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode:
-            messages.seek(0)
-            sys.exit(f"{command} failed:\n{messages.read().decode()[-2000:]}")
-    return Timing(
-        wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    )
+    measured = [sys.executable, "-S", "-c", MEASURE, *map(str, command)]
+    done = subprocess.run(measured, input=stdin, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stderr[-2000:]}")
+    wall_s, cpu_s, peak = map(float, done.stdout.split())
+    return Timing(wall_s, cpu_s, peak / (1e6 if sys.platform == "darwin" else 1e3))

@@ -20,7 +20,7 @@ WITH judged AS (
             {% endif %}
             {% endfor %}
             WHEN m.value IS NULL THEN coalesce(m.reason, 'no value for any target')
-            WHEN m.reason IS NOT NULL AND (m.run_id IS NULL OR m.reason LIKE 'made with an earlier%') THEN m.reason
+            WHEN m.reason IS NOT NULL AND (m.run_id IS NULL OR m.reason = {{ outdated | literal }}) THEN m.reason
             WHEN m.value_se < 0 OR NOT isfinite(m.value_se) THEN 'the uncertainty is negative or infinite'
             {% for name, column in targets.items() %}
             WHEN m.target = {{ name | literal }} THEN CASE

@@ -9,14 +9,15 @@ import sys
 from mdml_assets.cli import commands
 from mdml_assets.cli.app import app
 from mdml_assets.core.errors import MdmlError
-from mdml_assets.core.home import log, log_to_stderr
+from mdml_assets.core.home import log
+from mdml_assets.core.process import set_up_process
 
 for _module in pkgutil.iter_modules(commands.__path__):
     importlib.import_module(f"{commands.__name__}.{_module.name}")
 
 
 def main() -> None:
-    log_to_stderr(logging.DEBUG if os.environ.get("MDML_DEBUG") else logging.INFO)
+    set_up_process(logging.DEBUG if os.environ.get("MDML_DEBUG") else logging.INFO)
     try:
         app(prog_name="mdml")
     except MdmlError as error:

@@ -15,12 +15,6 @@ FORMAT_VERSION = 1
 log = logging.getLogger("mdml")
 
 
-def log_to_stderr(level: int) -> None:
-    log.addHandler(logging.StreamHandler())
-    log.setLevel(level)
-    log.propagate = False
-
-
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Write a file that a reader sees whole or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)

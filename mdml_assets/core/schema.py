@@ -171,6 +171,8 @@ class Design(Section):
 class Simulation(Section):
     deck: str | None = None
     files: list[str] = []
+    # Left out at 1, so that it is no part of the recipe of a deck that does not use it.
+    segments: Annotated[PositiveInt, Field(exclude_if=lambda count: count == 1)] = 1
     results: dict[Name, Measurement] = {}
     analysis: Reference | None = None
     protocol: Reference = "mdml_assets.simulation.plain_deck:simulate"
@@ -190,6 +192,8 @@ class Simulation(Section):
     def _has_work(self) -> Self:
         if "protocol" not in self.model_fields_set and not (self.deck and (self.results or self.analysis)):
             raise ValueError("name a deck, and take its results with [simulation.results] or analysis")
+        if "protocol" in self.model_fields_set and self.segments > 1:
+            raise ValueError("segments goes with a plain deck; a protocol makes its own")
         return self
 
 

@@ -79,7 +79,7 @@ def sql_files(study: Study) -> dict[str, Path]:
     return {path.stem: path for folder in folders for path in sorted(folder.glob("*.sql"))}
 
 
-def added_files(partition: Partition) -> dict[str, str]:
+def added_hashes(partition: Partition) -> dict[str, str]:
     folder = partition.home.added(partition.study.name, partition.key)
     return {
         f"added {partition.home.relative(path)}": hash_file(path) for path in sorted(folder.glob("[!.]*/*"))
@@ -121,7 +121,7 @@ def own_inputs(partition: Partition, stage: Stage) -> dict[str, str]:
             use("literature", [sources if spec.literature.builtin else {}, spec.literature.readers])
             use("aliases", spec.partitions[partition.key].aliases)
             use_files(*(source.file for source in sources.values() if spec.literature.builtin))
-            hashes.update(added_files(partition))
+            hashes.update(added_hashes(partition))
         case "simulations":
             assert spec.simulation is not None
             effort = spec.simulation.model_dump(mode="json", exclude={"timeout_s"})

@@ -20,12 +20,15 @@ def read_toml(file: Path) -> dict[str, Any]:
         raise UserError(f"{file} is not valid TOML in UTF-8: {error}") from error
 
 
-def validate(schema: type[Schema], document: dict[str, Any], origin: str) -> Schema:
+def validate(schema: type[Schema], document: dict[str, Any], origin: str, under: str = "") -> Schema:
+    """`under` is the key of the document, if it is one table of `origin`."""
     try:
         return schema.model_validate(document)
     except ValidationError as error:
         # A misspelt key also shows as a missing one; the misspelling is the better message.
-        first = min(error.errors(), key=lambda item: item["type"] != "extra_forbidden")
+        # Of the faults for each member of a union, the schema's own message says most.
+        ranks = {"extra_forbidden": 0, "value_error": 1}
+        first = min(error.errors(), key=lambda item: ranks.get(item["type"], 2))
         location = first["loc"]
         if first["type"] == "extra_forbidden":
             advice = str(unknown("key", str(location[-1]), _keys_at(schema, location[:-1])))
@@ -35,7 +38,7 @@ def validate(schema: type[Schema], document: dict[str, Any], origin: str) -> Sch
             advice = first["msg"].removeprefix("Value error, ")
         else:
             advice = f"{first['msg']}, not {first['input']!r}."
-        key = ".".join(str(part) for part in location if part != "[key]")
+        key = ".".join(str(part) for part in (under, *location) if part != "" and "[" not in str(part))
         raise UserError(f"{origin}: {key + ': ' if key else ''}{advice}") from error
 
 

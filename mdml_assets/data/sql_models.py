@@ -12,6 +12,7 @@ from mdml_assets.core.errors import UserError, unknown
 from mdml_assets.core.stages import sql_files
 from mdml_assets.core.study import Partition
 from mdml_assets.data.query import identifier, literal, require_select, sealed_connection
+from mdml_assets.simulation.results import OUTDATED
 
 Given: TypeAlias = pd.DataFrame | Callable[["SqlModels"], pd.DataFrame]
 
@@ -34,6 +35,7 @@ def render_model(partition: Partition, name: str, ref: Callable[[str], str] = id
         "state": spec.state_columns,
         "curation": spec.curation,
         "constants": partition.constants,
+        "outdated": OUTDATED,
     }
     try:
         text = path.read_text(encoding="utf-8-sig")

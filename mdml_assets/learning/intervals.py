@@ -25,20 +25,30 @@ class Calibration:
 
     @classmethod
     def of(
-        cls, observed: np.ndarray, predicted: np.ndarray, std: np.ndarray | None, logarithmic: bool
+        cls,
+        observed: np.ndarray,
+        predicted: np.ndarray,
+        std: np.ndarray | None,
+        logarithmic: bool,
+        groups: np.ndarray | None = None,
     ) -> Self:
+        """Each of the `groups` counts once: by rows, the well-measured and so easy ones would decide."""
         logarithmic = logarithmic and bool((predicted > 0).all())
         errors = np.abs(np.log(predicted / observed) if logarithmic else predicted - observed)
         units = _unit(predicted, std, logarithmic)
-        scores, reach = np.sort(errors / units), float(np.quantile(units, 0.99))
+        scores, reach = errors / units, float(np.quantile(units, 0.99))
         rank = math.ceil(LEVEL * (len(scores) + 1))
         if rank <= len(scores):
-            return cls(float(scores[rank - 1]), logarithmic, reach)
+            weights = None if groups is None else 1 / np.bincount(groups)[groups]
+            level = (rank - 0.5) / len(scores)
+            return cls(
+                float(np.quantile(scores, level, weights=weights, method="inverted_cdf")), logarithmic, reach
+            )
         # Too few rows for a quantile: take the errors as normal, with a variance estimated from them.
         from scipy.special import stdtrit
 
         student = stdtrit(len(scores), (1 + LEVEL) / 2) * np.sqrt(np.mean(scores**2))
-        return cls(float(max(student, scores[-1])), logarithmic, reach)
+        return cls(float(max(student, scores.max())), logarithmic, reach)
 
     def bounds(
         self,

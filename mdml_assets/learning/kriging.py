@@ -12,15 +12,16 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from mdml_assets.learning.posterior import squared_distances
+
 PRIOR_WIDTH = 2.0  # of each logarithm. With a hundred length scales the bare likelihood overfits.
 FEWEST_TUNING_ROWS = 400
 
 
 def gaussian(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """exp(-|a - b|² / 2) for each pair of rows."""
-    exponent = a @ b.T
-    exponent -= (a * a).sum(axis=1)[:, None] / 2
-    exponent -= (b * b).sum(axis=1) / 2
+    exponent = squared_distances(a, b)
+    exponent *= -0.5
     return np.exp(exponent, out=exponent)
 
 

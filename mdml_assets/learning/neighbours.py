@@ -11,7 +11,8 @@ SUSPECT = 4.0  # deviations at which a row stops serving as a neighbour
 
 
 def _spread(residuals: np.ndarray) -> np.ndarray:
-    return MAD_TO_SIGMA * np.median(np.abs(residuals), axis=-1)
+    ordered, count = np.sort(np.abs(residuals)), residuals.shape[-1]  # on short rows, faster than np.median
+    return MAD_TO_SIGMA * (ordered[..., (count - 1) // 2] + ordered[..., count // 2]) / 2
 
 
 def _regress(
@@ -26,10 +27,10 @@ def _regress(
     for _ in range(4):
         weights = 1 / (1 + (errors**2 + (residuals / 2) ** 2) / (_spread(residuals)[:, None] + 1e-12) ** 2)
         weighted = (design * (weights / weights.max(axis=1, keepdims=True))[..., None]).transpose(0, 2, 1)
-        inverse = np.linalg.inv(weighted @ design + ridge)
-        coefficients = inverse @ (weighted @ values[..., None])
+        normal = weighted @ design + ridge
+        coefficients = np.linalg.solve(normal, weighted @ values[..., None])
         residuals = values - (design @ coefficients)[..., 0]
-    return coefficients[:, 0, 0], inverse[:, 0, 0], residuals
+    return coefficients[:, 0, 0], np.linalg.solve(normal, np.eye(len(ridge))[0])[:, 0], residuals
 
 
 def local_fit(offsets: np.ndarray, values: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -53,39 +54,47 @@ def local_fit(offsets: np.ndarray, values: np.ndarray, errors: np.ndarray) -> tu
     return level + fitted, np.hypot(scatter * np.sqrt(1 + np.abs(leverage)), (fitted - plane) / 2)
 
 
-def _implied(
-    coordinates: np.ndarray,
-    values: np.ndarray,
-    errors: np.ndarray,
-    pool: np.ndarray,
-    rows: np.ndarray,
-    count: int,
-) -> np.ndarray:
-    """(2, all rows): `local_fit` for `rows` by their neighbours in `pool`, both masks; NaN for the others."""
-    found = np.full((2, len(values)), np.nan)
-    members, wanted = np.flatnonzero(pool), np.flatnonzero(rows)
-    if len(members) < 3 * coordinates.shape[1] + 6:
-        return found
-    tree = KDTree(coordinates[members])
-    for start in range(0, len(wanted), CHUNK):
-        chunk = wanted[start : start + CHUNK]
-        near = members[tree.query(coordinates[chunk], min(count + 1, len(members)))[1]]
-        own_last = np.argsort(near == chunk[:, None], axis=1, kind="stable")
-        near = np.take_along_axis(near, own_last, axis=1)[:, :-1]
-        found[:, chunk] = local_fit(coordinates[near] - coordinates[chunk, None], values[near], errors[near])
-    return found
+class _Judge:
+    """`local_fit` for some rows, by their neighbours in one pool after another."""
+
+    def __init__(
+        self, coordinates: np.ndarray, values: np.ndarray, errors: np.ndarray, rows: np.ndarray, count: int
+    ) -> None:
+        self.coordinates, self.values, self.errors, self.count = coordinates, values, errors, count
+        self.rows = np.flatnonzero(rows)
+        self.near: dict[int, np.ndarray] = {}  # by chunk
+        self.found = np.full((2, len(values)), np.nan)
+
+    def by(self, pool: np.ndarray) -> np.ndarray:
+        """(2, all rows), NaN for those not judged. Only rows whose neighbours have changed are refitted."""
+        coordinates, members = self.coordinates, np.flatnonzero(pool)
+        if len(members) < 3 * coordinates.shape[1] + 6:
+            return self.found
+        tree = KDTree(coordinates[members])
+        for start in range(0, len(self.rows), CHUNK):
+            chunk = self.rows[start : start + CHUNK]
+            near = members[tree.query(coordinates[chunk], min(self.count + 1, len(members)))[1]]
+            own_last = np.argsort(near == chunk[:, None], axis=1, kind="stable")
+            near, before = np.take_along_axis(near, own_last, axis=1)[:, :-1], self.near.get(start)
+            self.near[start] = near
+            if before is not None and before.shape == near.shape:
+                changed = (near != before).any(axis=1)
+                chunk, near = chunk[changed], near[changed]
+            offsets = coordinates[near] - coordinates[chunk, None]
+            self.found[:, chunk] = local_fit(offsets, self.values[near], self.errors[near])
+        return self.found
 
 
 def _among_themselves(
     coordinates: np.ndarray, values: np.ndarray, errors: np.ndarray, rows: np.ndarray, count: int
 ) -> np.ndarray:
-    """As `_implied`, repeated without the suspects, so that bad rows cannot vouch for each other.
+    """Rows judged by each other, and again without the suspects, so that bad ones cannot back each other.
 
     A cluster of them inflates the scatter around it. So at first a suspect is any row that misses by far
     more than is usual anywhere; sound rows in rough places then return.
     """
-    pool = rows
-    found = _implied(coordinates, values, errors, pool, rows, count)
+    pool, judge = rows, _Judge(coordinates, values, errors, rows, count)
+    found = judge.by(pool)
     if np.isnan(found).all():
         return found
     for trimming in (True, True, False, False):
@@ -93,8 +102,7 @@ def _among_themselves(
         usual = 10 * np.nanmedian(miss) if trimming else found[1]
         previous, pool = pool, rows & (miss <= SUSPECT * np.hypot(usual, errors))
         if (pool != previous).any():
-            again = _implied(coordinates, values, errors, pool, rows, count)
-            found = np.where(np.isnan(again), found, again)
+            found = judge.by(pool)
     return found
 
 
@@ -112,7 +120,7 @@ def neighbour_deviations(
     data = coordinates, values, np.nan_to_num(errors)
     expected, spread = _among_themselves(*data, ~simulated, neighbours)
     own = _among_themselves(*data, simulated, neighbours)
-    implied, doubt = _implied(*data, ~simulated, simulated, neighbours)
+    implied, doubt = _Judge(*data, simulated, neighbours).by(~simulated)
     # Only where the others are about as sure as among themselves do they show the simulations' offset.
     if (
         np.isfinite(doubt).any()

@@ -2,9 +2,10 @@
 
 import fnmatch
 import inspect
+import itertools
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import ParameterGrid
 
-from mdml_assets.core.errors import MdmlError, RunError, UserError
+from mdml_assets.core.errors import RunError, UserError
 from mdml_assets.core.schema import Column, Model
 from mdml_assets.core.study import Partition
 from mdml_assets.learning.domain import Domain, domain_columns
@@ -20,7 +21,10 @@ from mdml_assets.learning.estimators import build_estimator
 from mdml_assets.learning.intervals import Calibration
 from mdml_assets.learning.metrics import log_errors
 from mdml_assets.learning.published import Fitted, predict_with_std
-from mdml_assets.learning.splits import NEVER_TESTED, deal_folds, group_codes
+from mdml_assets.learning.splits import deal_folds, group_codes
+
+ENOUGH_GROUPS = 1500  # held out. They fix an interval's coverage to ±0.6%, so further folds are skipped
+FEWEST_GROUPS, CLEARLY = 15, 3.0  # to drop a point of a grid: held-out groups, and standard errors behind
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,28 @@ class Tuned:
     fitted: Fitted
     parameters: dict[str, Any]
     error: float  # on the inner folds: the mean absolute error, of the log for a logarithmic target
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """One point of a model's grid, and its means and deviations on the inner folds so far."""
+
+    parameters: dict[str, Any]
+    parts: tuple[tuple[np.ndarray, Any], ...] = ()
+
+    @property
+    def mean(self) -> np.ndarray:
+        return np.concatenate([mean for mean, _ in self.parts])
+
+    @property
+    def std(self) -> np.ndarray | None:
+        return None if self.parts[0][1] is None else np.concatenate([std for _, std in self.parts])
+
+
+def _contenders(errors: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Of (candidates, rows) errors, the mask of those that are not clearly behind, by a paired t-test."""
+    behind = pd.DataFrame((errors - errors[errors.mean(axis=1).argmin()]).T).groupby(groups).sum()
+    return (behind.mean() <= CLEARLY * behind.sem()).to_numpy() | (len(behind) < FEWEST_GROUPS)
 
 
 class Learner:
@@ -118,57 +144,60 @@ class Learner:
             raise RunError(f"The model {self.name} has no rows to be tuned on")
         groups = group_codes(samples.states, by)
         folds = deal_folds(groups, testable, self.partition.spec.learning.tuning_folds, self.seed + 1)
-        held_out = [
-            np.flatnonzero((folds == fold) & testable) for fold in set(folds.tolist()) - {NEVER_TESTED}
-        ]
-        if len(held_out) < 2:
+        if folds.max() < 1:
             raise RunError(
                 f"The model {self.name} cannot be tuned, as its rows all share their {', '.join(by)}"
             )
-        observed = samples.values.to_numpy()[np.concatenate(held_out)]
-        trials, fault = [], None
-        for parameters in ParameterGrid(self.model.grid):
+
+        candidates = [_Candidate(parameters) for parameters in ParameterGrid(self.model.grid)]
+        spread = np.maximum(samples.values.to_numpy()[testable].std(axis=0), 1e-300)
+        tested = np.empty(0, int)
+        for fold in range(folds.max() + 1):
+            rows = np.flatnonzero((folds == fold) & testable)
+            candidates = self._test(candidates, samples[folds != fold], samples.features[names].iloc[rows])
+            tested = np.concatenate([tested, rows])
+            observed = samples.values.to_numpy()[tested]
+            errors = np.array([self._errors(observed, one.mean, spread) for one in candidates])
+            best, error = candidates[errors.mean(axis=1).argmin()], float(errors.mean(axis=1).min())
+            if len(np.unique(groups[tested])) >= ENOUGH_GROUPS:
+                break
+            candidates = list(itertools.compress(candidates, _contenders(errors, groups[tested])))
+
+        mean, std = best.mean, best.std
+        calibrations = [
+            Calibration.of(
+                observed[:, at], mean[:, at], None if std is None else std[:, at], bool(log), groups[tested]
+            )
+            for at, log in enumerate(self.logarithmic)
+        ]
+        estimator = self.fit(samples, best.parameters)
+        fitted = Fitted(self.name, estimator, names, list(self.targets), calibrations, self._domain(samples))
+        return Tuned(fitted, best.parameters, error)
+
+    def _test(self, candidates: list[_Candidate], training: Samples, test: pd.DataFrame) -> list[_Candidate]:
+        """Those that can be fitted, each with its predictions for one more inner fold."""
+        sound, fault = [], None
+        for candidate in candidates:
             try:
-                parts = [
-                    predict_with_std(
-                        self.fit(samples[folds != folds[rows[0]]], parameters),
-                        samples.features[names].iloc[rows],
-                    )
-                    for rows in held_out
-                ]
-            except MdmlError:
-                raise
+                mean, std = predict_with_std(self.fit(training, candidate.parameters), test)
             except (ValueError, ArithmeticError) as error:  # such as more neighbours than rows
                 fault = error
                 continue
-            mean = np.concatenate([part[0] for part in parts])
-            std = None if parts[0][1] is None else np.concatenate([part[1] for part in parts])
             if np.isfinite(mean).all():
-                trials.append((self._error(observed, mean), parameters, mean, std))
-        if not trials:
+                sound.append(replace(candidate, parts=(*candidate.parts, (mean, std))))
+        if not sound:
             raise RunError(
                 f"The model {self.name} cannot be fitted: {fault or 'its predictions are not finite'}"
             )
-        inner_error, parameters, mean, std = min(trials, key=lambda trial: trial[0])
-        calibrations = [
-            Calibration.of(
-                observed[:, index], mean[:, index], None if std is None else std[:, index], bool(log)
-            )
-            for index, log in enumerate(self.logarithmic)
-        ]
-        estimator = self.fit(samples, parameters)
-        fitted = Fitted(self.name, estimator, names, list(self.targets), calibrations, self._domain(samples))
-        return Tuned(fitted, parameters, inner_error)
+        return sound
 
-    def _error(self, observed: np.ndarray, predicted: np.ndarray) -> float:
-        """Joint targets have different units, so each is measured against its own spread."""
-        errors = np.abs(predicted - observed)
-        if len(self.targets) > 1:
-            errors /= np.maximum(observed.std(axis=0), 1e-300)
+    def _errors(self, observed: np.ndarray, predicted: np.ndarray, spread: np.ndarray) -> np.ndarray:
+        """One for each row. Joint targets have different units, so each is measured against its spread."""
+        errors = np.abs(predicted - observed) / (spread if len(self.targets) > 1 else 1)
         errors[:, self.logarithmic] = log_errors(
             observed[:, self.logarithmic], predicted[:, self.logarithmic]
         )
-        return float(errors.mean())
+        return errors.mean(axis=1)
 
     def _domain(self, samples: Samples) -> Domain:
         columns = domain_columns(self.partition, samples.states)

@@ -1,20 +1,17 @@
 """`mdml run`: one Dagster run for each partition that is out of date, side by side."""
 
 import json
-import multiprocessing
-import os
-import signal
-import threading
 import uuid
-from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
 from mdml_assets.core.cores import allowed_cores
+from mdml_assets.core.disk import needing_room
 from mdml_assets.core.errors import RunError
-from mdml_assets.core.home import log, log_to_stderr
+from mdml_assets.core.home import log
 from mdml_assets.core.records import Inspector, read_record
 from mdml_assets.core.stages import partitions_of, stages
 from mdml_assets.core.study import Partition, Study
+from mdml_assets.core.workers import worker_pool
 from mdml_assets.reporting.page import write_page
 
 
@@ -23,7 +20,7 @@ def run_study(study: Study, partitions: list[Partition]) -> list[Partition]:
     if study.home.run_locks():
         from mdml_assets.orchestration.instance import fail_abandoned_runs, open_instance
 
-        with open_instance(study.home) as instance:
+        with needing_room(study.home.root), open_instance(study.home) as instance:
             fail_abandoned_runs(instance, study.home)
     _run_all([partition for partition in partitions if _outdated(partition)])
     if study.spec.learning.pooled:
@@ -52,33 +49,14 @@ def _run_all(partitions: list[Partition]) -> None:
         for partition in partitions:
             _run(partition)
         return
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker, (log.level,))
     try:
-        for future in [pool.submit(_run, partition) for partition in partitions]:
-            future.result()
+        with worker_pool(workers) as pool:
+            for future in [pool.submit(_run, partition) for partition in partitions]:
+                future.result()
     except BrokenProcessPool as error:
         raise RunError(
             "A worker process was killed, perhaps for lack of memory. Run again to continue."
         ) from error
-    except BaseException:
-        for worker in multiprocessing.active_children():
-            worker.kill()
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start_worker(level: int) -> None:
-    log_to_stderr(level)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent ends its workers
-
-    def end_with_parent() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent is not None
-        parent.join()
-        os._exit(1)
-
-    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 def _run(partition: Partition) -> None:
@@ -96,7 +74,7 @@ def _run(partition: Partition) -> None:
         "resources": {"settings": {"config": {"pinned": pinned}}},
     }
     run_id = str(uuid.uuid4())
-    with open_instance(home) as instance, alive(home, run_id):
+    with needing_room(home.root), open_instance(home) as instance, alive(home, run_id):
         result = job.execute_in_process(
             config,
             instance,

@@ -8,7 +8,7 @@ from mdml_assets.core.errors import MdmlError
 from mdml_assets.core.hashing import hash_value
 from mdml_assets.core.loading import load_study
 from mdml_assets.core.records import Inspector, read_record, stage_inputs
-from mdml_assets.core.stages import added_files, partitions_of, stages
+from mdml_assets.core.stages import added_hashes, partitions_of, stages
 from mdml_assets.core.study import Partition, Study
 from mdml_assets.orchestration.assets import job_name, partitions_definition
 from mdml_assets.orchestration.instance import fail_abandoned_runs
@@ -36,7 +36,7 @@ def requests(study: Study) -> Iterator[dg.RunRequest]:
             read_record(partition, "literature"),
             _files(stage_inputs(partition, chain["literature"])),
         )
-        if now != _files(record.inputs) if record else added_files(partition):
+        if now != _files(record.inputs) if record else added_hashes(partition):
             yield _request(partition, "literature", now)
     if study.spec.learning.pooled:
         pool, stage, inspector = study.model_partition(), chain["surrogates"], Inspector()

@@ -13,7 +13,9 @@ from mdml_assets.core.schema import Fraction, Name, Split
 from mdml_assets.core.study import Partition
 from mdml_assets.core.toml import validate
 from mdml_assets.data.tables import partition_table
-from mdml_assets.learning.equations import (
+from mdml_assets.learning.equations.search import search
+from mdml_assets.learning.equations.text import as_latex, as_text, rounded
+from mdml_assets.learning.equations.trees import (
     Equation,
     Fitting,
     complexity,
@@ -23,13 +25,11 @@ from mdml_assets.learning.equations import (
     parse,
     probes,
 )
-from mdml_assets.learning.equations_search import search
-from mdml_assets.learning.equations_text import as_latex, as_text, rounded
 from mdml_assets.learning.metrics import score
 from mdml_assets.learning.splits import assign_folds, group_codes
 from mdml_assets.learning.tuning import Samples
-from mdml_assets.pipeline.samples import kept, make_samples
-from mdml_assets.pipeline.scoring import rejudged
+from mdml_assets.pipeline.samples import make_samples
+from mdml_assets.pipeline.scoring import filtered
 
 FOUND = "search"
 MIN_ROWS = 12
@@ -101,9 +101,7 @@ def compare_equations(
     numeric = {name: name for name, column in partition.spec.inputs.items() if column.numeric}
     if not (definitions := settings.variables or numeric):
         raise UserError("Equations need a numeric input. Define some under the parameter `variables`.")
-    training = samples[~tested & samples.testable.to_numpy()]
-    if len(training):
-        training = kept(training, rejudged(partition, observations, training))
+    training = samples[filtered(partition, observations, samples, ~tested & samples.testable.to_numpy())]
     fitting, test = (
         _fitting(part, definitions, logarithmic)
         for part in (training, samples[tested & samples.testable.to_numpy()])

@@ -1,7 +1,9 @@
 """Testing a study's models on rows that took no part in filtering, tuning, choosing or calibrating them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,42 +12,53 @@ from mdml_assets.core.errors import RunError
 from mdml_assets.core.home import log
 from mdml_assets.core.schema import Split
 from mdml_assets.core.study import Partition
+from mdml_assets.core.workers import RunAll, in_turn
 from mdml_assets.data.curation import rejudge
 from mdml_assets.learning.splits import NEVER_TESTED, assign_folds, group_codes
-from mdml_assets.learning.tuning import Learner, Samples, Tuned
+from mdml_assets.learning.tuning import Learner, Samples
 from mdml_assets.pipeline.samples import kept
 from mdml_assets.reporting.wording import SELECTED
+
+
+@dataclass(frozen=True)
+class Fold:
+    samples: Samples
+    split: str
+    number: int
+    datasets: tuple[str, ...]  # both, where there are no simulated rows to tell them apart
+    training: np.ndarray  # masks of the samples
+    tested: np.ndarray
+    groups: np.ndarray  # of all the samples
 
 
 @dataclass(frozen=True)
 class Trial:
     """One model on one fold."""
 
-    split: str
-    fold: int
-    dataset: str
+    fold: Fold
     model: str
-    tuned: Tuned
-    test: Samples
-    groups: np.ndarray  # of the test rows
+    parameters: dict[str, Any]
+    inner_error: float
+    predicted: dict[str, np.ndarray]
 
     def predictions(self) -> Iterator[pd.DataFrame]:
-        found = self.tuned.fitted.predict(self.test.states)
-        for target in self.test.values:
-            labels = {"target": target, "dataset": self.dataset, "split": self.split, "model": self.model}
-            yield pd.DataFrame(
-                labels
-                | {
-                    "fold": self.fold,
-                    "fold_group": self.groups,
-                    "row_id": self.test.values.index,
-                    "observed": self.test.values[target].to_numpy(),
-                    "predicted": found[target],
-                    "predicted_low": found[f"{target}_low"],
-                    "predicted_high": found[f"{target}_high"],
-                    "in_domain": found["in_domain"],
-                }
-            )
+        fold, found = self.fold, self.predicted
+        observed = fold.samples.values[fold.tested]
+        for dataset in fold.datasets:
+            for target in observed:
+                yield pd.DataFrame(
+                    {"target": target, "dataset": dataset, "split": fold.split, "model": self.model}
+                    | {
+                        "fold": fold.number,
+                        "fold_group": fold.groups[fold.tested],
+                        "row_id": observed.index,
+                        "observed": observed[target].to_numpy(),
+                        "predicted": found[target],
+                        "predicted_low": found[f"{target}_low"],
+                        "predicted_high": found[f"{target}_high"],
+                        "in_domain": found["in_domain"],
+                    }
+                )
 
 
 def inner_grouping(partition: Partition, split: Split) -> list[str]:
@@ -53,44 +66,78 @@ def inner_grouping(partition: Partition, split: Split) -> list[str]:
     return split.by if split.by and split.kind != "extrapolation" else list(partition.inputs)
 
 
-def trials(partition: Partition, observations: pd.DataFrame, samples: Samples, name: str) -> Iterator[Trial]:
-    """Every model of one split, on each of its folds, with and without the simulated rows."""
-    spec, split = partition.spec, partition.spec.splits[name]
-    targets = list(samples.values)
-    observations = observations[observations["target"].isin(targets)]
-    models = {one: spec.models[one] for one in split.models or spec.models if spec.models[one].enabled}
-    testable = samples.testable.to_numpy()
+def split_folds(partition: Partition, samples: Samples, name: str) -> Iterator[Fold]:
+    """Each fold of one split, with and without the simulated rows."""
+    split, testable = partition.spec.splits[name], samples.testable.to_numpy()
     simulated = (samples.origin["kind"] == "simulation").to_numpy()
     groups = group_codes(samples.states, split.by or list(partition.inputs))
-    folds = assign_folds(groups, testable, split, spec.learning.seed)
-    datasets = {"enriched": np.ones(len(samples), bool)}
-    if not (simulated & testable).any():
-        datasets = {"literature": ~simulated} | datasets
-
+    folds = assign_folds(groups, testable, split, partition.spec.learning.seed)
+    everything = np.ones(len(samples), bool)
+    datasets: dict[tuple[str, ...], np.ndarray] = {("literature",): ~simulated, ("enriched",): everything}
+    if (simulated & testable).any():
+        datasets = {("enriched",): everything}
+    elif not simulated.any():
+        datasets = {("literature", "enriched"): everything}
     for fold in sorted(set(folds[testable].tolist()) - {NEVER_TESTED}):
-        tested = (folds == fold) & testable
-        test = samples[tested]
-        tuned: dict[str, Tuned] = {}
-        for dataset, members in datasets.items():
-            if not tuned or simulated.any():  # otherwise the two datasets are the same rows
-                training = samples[(folds != fold) & members]
-                training = kept(training, rejudged(partition, observations, training))
-                tuned = {}
-                for one, model in models.items():
-                    try:
-                        tuned[one] = Learner(partition, one, model, targets).tune(
-                            training, inner_grouping(partition, split)
-                        )
-                    except RunError as error:
-                        log.warning("%s: %s. It is left out of the split %s.", partition, error, name)
-            candidates = [result for one, result in tuned.items() if models[one].publish]
-            best = {SELECTED: min(candidates, key=lambda result: result.error)} if candidates else {}
-            yield from (
-                Trial(name, fold, dataset, one, result, test, groups[tested])
-                for one, result in (tuned | best).items()
-            )
+        held_out = folds == fold
+        for names, members in datasets.items():
+            yield Fold(samples, name, fold, names, ~held_out & members, held_out & testable, groups)
 
 
-def rejudged(partition: Partition, observations: pd.DataFrame, training: Samples) -> pd.DataFrame:
-    rows = observations[observations["row_id"].isin(training.values.index)]
-    return pd.concat([rejudge(member, rows[rows["partition"] == member.key]) for member in partition.members])
+def run_trials(
+    partition: Partition, observations: pd.DataFrame, folds: Sequence[Fold], run_all: RunAll = in_turn
+) -> list[Trial]:
+    """Every model of each fold's split, and after them the one that its inner folds select."""
+    spec = partition.spec
+    masks = run_all([partial(filtered, partition, observations, one.samples, one.training) for one in folds])
+    folds = [replace(fold, training=mask) for fold, mask in zip(folds, masks, strict=True)]
+    models = {
+        name: [one for one in split.models or spec.models if spec.models[one].enabled]
+        for name, split in spec.splits.items()
+    }
+    outcomes = iter(
+        run_all([partial(_attempt, partition, fold, model) for fold in folds for model in models[fold.split]])
+    )
+    trials = []
+    for fold in folds:
+        own = []
+        for model in models[fold.split]:
+            if isinstance(outcome := next(outcomes), RunError):
+                log.warning("%s: %s. It is left out of the split %s.", partition, outcome, fold.split)
+            else:
+                own.append(Trial(fold, model, *outcome))
+        if candidates := [trial for trial in own if spec.models[trial.model].publish]:
+            own.append(replace(min(candidates, key=lambda trial: trial.inner_error), model=SELECTED))
+        trials += own
+    return trials
+
+
+def tune_and_predict(
+    partition: Partition, fold: Fold, model: str
+) -> tuple[dict[str, Any], float, dict[str, np.ndarray]]:
+    """The last three fields of a `Trial`. The fitted model stays behind, since it can be large."""
+    spec, samples = partition.spec, fold.samples
+    learner = Learner(partition, model, spec.models[model], list(samples.values))
+    tuned = learner.tune(samples[fold.training], inner_grouping(partition, spec.splits[fold.split]))
+    return tuned.parameters, tuned.error, tuned.fitted.predict(samples[fold.tested].states)
+
+
+def _attempt(partition: Partition, fold: Fold, model: str) -> Any:
+    try:
+        return tune_and_predict(partition, fold, model)
+    except RunError as error:
+        return error
+
+
+def filtered(
+    partition: Partition, observations: pd.DataFrame, samples: Samples, training: np.ndarray
+) -> np.ndarray:
+    """The mask of those training samples that the filters would keep if there were no others."""
+    own = samples[training]
+    if not len(own):
+        return training
+    # For many ids this is far faster than `isin`.
+    rows = observations[own.values.index.get_indexer(observations["row_id"]) >= 0]
+    rows = rows[rows["target"].isin(list(own.values))]
+    verdicts = pd.concat([rejudge(one, rows[rows["partition"] == one.key]) for one in partition.members])
+    return kept(own, verdicts).values.index.get_indexer(samples.values.index) >= 0

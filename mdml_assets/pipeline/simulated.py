@@ -9,10 +9,9 @@ from mdml_assets.core.hashing import short_id
 from mdml_assets.core.schema import NAME, STANDARD_TABLES
 from mdml_assets.core.study import Partition
 from mdml_assets.pipeline.rows import lay_out
-from mdml_assets.simulation.results import Run
+from mdml_assets.simulation.results import OUTDATED, Run
 
 SOURCE = "lammps"
-OUTDATED = "made with an earlier deck or parameters, or its raw output is gone; simulate the case again"
 
 
 def _row_id(run: Run, index: int) -> str:

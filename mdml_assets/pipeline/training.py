@@ -2,72 +2,105 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
 from mdml_assets.core.errors import RunError
 from mdml_assets.core.home import log
 from mdml_assets.core.study import Partition
+from mdml_assets.core.workers import spare_cores
 from mdml_assets.data.quality import MIN_ROWS
 from mdml_assets.data.tables import partition_table
 from mdml_assets.learning.metrics import score
 from mdml_assets.learning.published import Published
 from mdml_assets.learning.splits import group_codes
 from mdml_assets.learning.storage import dump_model
-from mdml_assets.learning.tuning import Learner
+from mdml_assets.learning.tuning import Learner, Samples, Tuned
 from mdml_assets.pipeline.output import Output
 from mdml_assets.pipeline.rows import features_hook
 from mdml_assets.pipeline.samples import kept, make_samples, target_sets
-from mdml_assets.pipeline.scoring import inner_grouping, trials
-from mdml_assets.reporting.wording import SELECTED
+from mdml_assets.pipeline.scoring import Trial, inner_grouping, run_trials, split_folds
+from mdml_assets.reporting.wording import SELECTED, first_split
 
 
 def train(partition: Partition) -> Output:
     """Score every model, then refit on all curated rows the one that the first split's inner folds favour."""
-    spec = partition.spec
-    observations = partition_table(partition, "observations")
+    spec, observations = partition.spec, partition_table(partition, "observations")
+    learnable = _learnable(partition, observations)
     splits = [name for name, split in spec.splits.items() if split.enabled]
-    fits, summaries, wanting = [], [], []
-    predictions: list[pd.DataFrame] = []
+    folds = [fold for one, _ in learnable for name in splits for fold in split_folds(partition, one, name)]
+    with spare_cores(partition.home, __name__) as run_all:
+        trials = run_trials(partition, observations, folds, run_all)
+        summaries = [_summary(partition, samples, trials) for samples, _ in learnable]
+        finals = run_all(
+            [
+                partial(_refit, partition, summary["published"].idxmax(), curated)
+                for summary, (_, curated) in zip(summaries, learnable, strict=True)
+            ]
+        )
+
+    rows = []
+    for summary, final, (_, curated) in zip(summaries, finals, learnable, strict=True):
+        summary.loc[final.fitted.model, "parameters"] = json.dumps(final.parameters)
+        table = summary.assign(rows=len(curated)).reset_index()
+        rows += [table.assign(target=target)[["target", *table]] for target in curated.values]
+    inputs = {name: column.model_dump(mode="json") for name, column in partition.inputs.items()}
+    model = Published(inputs, list(spec.targets), features_hook(partition), [one.fitted for one in finals])
+    predictions = [frame for trial in trials for frame in trial.predictions()]
+    tables = {"surrogates": pd.concat(rows), "predictions": pd.concat(predictions)}
+    return Output(tables, {partition.home.model(partition.study.name, partition.key): dump_model(model)})
+
+
+def _label(samples: Samples) -> str:
+    return samples.values.columns[0] if samples.values.shape[1] == 1 else "the targets"
+
+
+def _learnable(partition: Partition, observations: pd.DataFrame) -> list[tuple[Samples, Samples]]:
+    """For each set of targets that has rows enough: its samples, and the curated ones among them."""
+    found, wanting = [], []
     for targets in target_sets(partition):
-        label = targets[0] if len(targets) == 1 else "the targets"
         samples = make_samples(partition, observations, targets)
-        curated = kept(samples, observations)
+        curated, label = kept(samples, observations), _label(samples)
         states = len(set(group_codes(curated.features, list(partition.inputs)))) if len(curated) else 0
         if states < MIN_ROWS:
             wanting.append(f"{label} has curated values at {states} states, and a model needs {MIN_ROWS}")
-            continue
-        log.info("%s: training for %s on %d rows", partition, label, len(curated))
-        inner = []
-        for split in splits:
-            for trial in trials(partition, observations, samples, split):
-                predictions += trial.predictions()
-                if (split, trial.dataset) == (splits[0], "enriched") and trial.model != SELECTED:
-                    inner.append((trial.model, trial.tuned.error, json.dumps(trial.tuned.parameters)))
-        summary = pd.DataFrame(inner, columns=["model", "inner_error", "parameters"])
-        summary = summary.groupby("model", sort=False).agg({"inner_error": "mean", "parameters": "first"})
-        candidates = summary[[spec.models[name].publish for name in summary.index]] if inner else summary
-        if candidates.empty:
-            raise RunError(f"No model could be fitted for {label} on the split {splits[0]}. Add rows.")
-        best = candidates["inner_error"].idxmin()
-        learner = Learner(partition, best, spec.models[best], targets)
-        final = learner.tune(curated, inner_grouping(partition, spec.splits[splits[0]]))
-        # An estimator may offer a plain form of itself, which loads and predicts faster.
-        estimator = final.fitted.estimator
-        fits.append(replace(final.fitted, estimator=getattr(estimator, "predictor_", estimator)))
-        summary.loc[best, "parameters"] = json.dumps(final.parameters)
-        summary = summary.assign(published=summary.index == best, rows=len(curated)).reset_index()
-        summaries += [summary.assign(target=target)[["target", *summary]] for target in targets]
-
+        else:
+            log.info("%s: training for %s on %d rows", partition, label, len(curated))
+            found.append((samples, curated))
     remedy = f"Add rows with `mdml add {partition.arguments} FILE`, or simulate more"
-    if not fits:
+    if not found:
         raise RunError(f"There is too little data: {'; '.join(wanting)}. {remedy}.")
     for lack in wanting:
         log.warning("%s: %s, so it gets none. %s.", partition, lack, remedy)
-    inputs = {name: column.model_dump(mode="json") for name, column in partition.inputs.items()}
-    model = Published(inputs, list(spec.targets), features_hook(partition), fits)
-    tables = {"surrogates": pd.concat(summaries), "predictions": pd.concat(predictions)}
-    return Output(tables, {partition.home.model(partition.study.name, partition.key): dump_model(model)})
+    return found
+
+
+def _summary(partition: Partition, samples: Samples, trials: list[Trial]) -> pd.DataFrame:
+    """By model: its inner error on the first split, its parameters, and whether it is to be published."""
+    spec, split = partition.spec, first_split(partition.spec)
+    inner = [
+        (trial.model, trial.inner_error, json.dumps(trial.parameters))
+        for trial in trials
+        if trial.fold.samples is samples
+        and trial.fold.split == split
+        and "enriched" in trial.fold.datasets
+        and trial.model != SELECTED
+    ]
+    if not (candidates := [model for model, *_ in inner if spec.models[model].publish]):
+        raise RunError(f"No model could be fitted for {_label(samples)} on the split {split}. Add rows.")
+    summary = pd.DataFrame(inner, columns=["model", "inner_error", "parameters"])
+    summary = summary.groupby("model", sort=False).agg({"inner_error": "mean", "parameters": "first"})
+    return summary.assign(published=summary.index == summary.loc[candidates, "inner_error"].idxmin())
+
+
+def _refit(partition: Partition, model: str, curated: Samples) -> Tuned:
+    spec = partition.spec
+    learner = Learner(partition, model, spec.models[model], list(curated.values))
+    tuned = learner.tune(curated, inner_grouping(partition, spec.splits[first_split(spec)]))
+    # An estimator may offer a plain form of itself, which loads and predicts faster.
+    estimator = getattr(tuned.fitted.estimator, "predictor_", tuned.fitted.estimator)
+    return replace(tuned, fitted=replace(tuned.fitted, estimator=estimator))
 
 
 def tabulate_metrics(partition: Partition) -> Output:

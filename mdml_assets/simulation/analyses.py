@@ -5,9 +5,9 @@ from typing import Any
 from mdml_assets.analysis.tensile import analyze_tensile
 from mdml_assets.core.errors import UserError
 from mdml_assets.simulation.flux_analysis import Request, analyse_fluxes
-from mdml_assets.simulation.flux_files import read_flux_file
+from mdml_assets.simulation.flux_files import log_fluxes
 from mdml_assets.simulation.protocol import LOG, Case, Segment
-from mdml_assets.simulation.thermo import read_runs
+from mdml_assets.simulation.thermo import joined_run
 
 STRAIN, STRESS = "v_strain", "v_stress_GPa"
 
@@ -16,7 +16,7 @@ def green_kubo(case: Case, segment: Segment) -> dict[str, Any]:
     """Viscosity and thermal conductivity, under the names that `mdml analyze green-kubo` prints."""
     request = Request(heat_flux_per=case.settings.parameters.get("heat_flux_per"))
     try:
-        row = analyse_fluxes([read_flux_file(segment.folder / LOG)], request)
+        row = analyse_fluxes([log_fluxes(segment.folder / LOG, joined_run(segment.logs))], request)
     except UserError as error:
         raise UserError(
             f"The green_kubo analysis needs the last run of {case.settings.deck} to print step, temp, vol, "
@@ -34,11 +34,16 @@ def green_kubo(case: Case, segment: Segment) -> dict[str, Any]:
 
 def tensile(case: Case, segment: Segment) -> dict[str, Any]:
     """`youngs_modulus_GPa`, `strength_GPa` and `failure_strain`, and the curve as the table `curves`."""
-    rows = read_runs(segment.folder / LOG)[-1].rows
+    rows = joined_run(segment.logs).rows
     if STRAIN not in rows or STRESS not in rows:
         raise UserError(
             f"The tensile analysis needs the last run of {case.settings.deck} to print {STRAIN} (a fraction) "
             f"and {STRESS} (tension positive). Add them to its thermo_style."
+        )
+    if segment.earlier and not rows[STRAIN].is_monotonic_increasing:
+        raise UserError(
+            f"{STRAIN} falls back between the segments of {case.settings.deck}. "
+            "Measure it against the length before the first one."
         )
     try:
         found = analyze_tensile(rows[STRAIN], rows[STRESS])

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mdml_assets.core.dependencies import recipe
+from mdml_assets.core.disk import DiskFull
 from mdml_assets.core.errors import UserError
 from mdml_assets.core.hashing import short_id
 from mdml_assets.core.home import log
@@ -50,11 +51,11 @@ class _Progress:
                 self.steps = next(self.protocol) if outcomes is None else self.protocol.send(segments)
         except StopIteration as stop:
             self.result = stop.value
-        except UserError:
+        except (UserError, DiskFull):
             raise
         except Exception as error:
             if isinstance(error, OSError) and not isinstance(error, FileNotFoundError):
-                raise  # a fault of the machine, such as a full disk, and not of this case
+                raise  # a fault of the machine, and not of this case
             cause = str(error) if isinstance(error, SegmentFailed) else f"{type(error).__name__}: {error}"
             self.result, self.crashed = Result([{"reason": f"simulation crashed: {cause}"}]), True
 
@@ -105,8 +106,9 @@ class Campaign:
         cases = list(cases)
         runs = {case.id: run for case in cases if (run := self._stored(case))}
         if waiting := deque({case.id: case for case in cases if case.id not in runs}.values()):
-            with open_executor(self.partition.home) as executor:
-                runs |= self._drive(waiting, executor)
+            lammps = find_lammps(tuple(self.settings.styles))
+            with open_executor(self.partition.home, lammps) as executor:
+                runs |= self._drive(waiting, executor, lammps.version)
         self.crashed += [run for run in runs.values() if run.crashed]
         return [runs[case.id] for case in cases]
 
@@ -136,8 +138,7 @@ class Campaign:
             return None  # the study no longer accepts this case
         return None if progress.crashed else progress.save(self.recipe)
 
-    def _drive(self, waiting: deque[Case], executor: Executor) -> dict[str, Run]:
-        lammps = find_lammps(tuple(self.settings.styles))
+    def _drive(self, waiting: deque[Case], executor: Executor, lammps_version: str) -> dict[str, Run]:
         total = len(waiting)
         runs: dict[str, Run] = {}
         futures: dict[str, list[Future[Segment]]] = {}
@@ -152,7 +153,7 @@ class Campaign:
                 log.info("[%d/%d] %s: %s", len(runs), total, case, reason or f"done in {run.cpu_s:.1f} CPU-s")
                 return
             tasks = [
-                Task(home, step, progress.version(step), (lammps.path,), self.settings.timeout_s)
+                Task(home, step, progress.version(step), executor.command, self.settings.timeout_s)
                 for step in progress.steps
             ]
             futures[case.id] = [executor.submit(task) for task in tasks]
@@ -165,7 +166,7 @@ class Campaign:
         while waiting or futures:
             # A few spare cases keep every core busy while one is being analysed.
             if waiting and len(futures) < 2 * executor.slots:
-                advance(_Progress(waiting.popleft(), lammps.version), None)
+                advance(_Progress(waiting.popleft(), lammps_version), None)
                 continue
             progress = done.get()
             batch = futures.get(progress.case.id)

@@ -6,25 +6,28 @@ import shutil
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import PositiveInt, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from mdml_assets.core.cores import allowed_cores
 from mdml_assets.core.errors import UserError
 from mdml_assets.core.home import Home
 from mdml_assets.core.schema import Section
 from mdml_assets.core.toml import read_toml, validate
+from mdml_assets.simulation.lammps import Lammps
 from mdml_assets.simulation.process import stop_all
 from mdml_assets.simulation.protocol import Segment
 from mdml_assets.simulation.store import Task, run_task
+
+FEWEST_DASK_SLOTS = 100  # workers may join later, and an adaptive cluster grows only if work is waiting
 
 
 class ExecutorSettings(Section):
     kind: Literal["local", "dask", "slurm"] = "local"
     mpi_ranks: PositiveInt = 1
-    launcher: list[str] = ["mpirun", "-np"]  # followed by the number of ranks
+    launcher: Annotated[list[str], Field(min_length=1)] = ["mpirun", "-np"]  # followed by the number of ranks
     address: str | None = None  # of the Dask scheduler
     jobs: PositiveInt = 4  # Slurm jobs for each partition, each running one segment at a time
     slurm: dict[str, Any] = {}  # arguments of dask_jobqueue.SLURMCluster
@@ -38,26 +41,36 @@ class ExecutorSettings(Section):
         return self
 
 
+Submit = Callable[[Task], "Future[Segment]"]
+
+
 @dataclass(frozen=True)
 class Executor:
-    submit: Callable[[Task], "Future[Segment]"]
+    submit: Submit
     slots: int  # how many segments can run at once
+    command: tuple[str, ...]  # that starts LAMMPS
 
 
 @contextlib.contextmanager
-def open_executor(home: Home) -> Iterator[Executor]:
+def open_executor(home: Home, lammps: Lammps) -> Iterator[Executor]:
     path = home.root / "executor.toml"
     settings = validate(ExecutorSettings, read_toml(path) if path.exists() else {}, str(path))
     ranks = settings.mpi_ranks
-    launcher = (*settings.launcher, str(ranks)) if ranks > 1 else ()
-    with _local(ranks) if settings.kind == "local" else _distributed(settings, home) as executor:
-        yield Executor(
-            lambda task: executor.submit(replace(task, lammps=(*launcher, *task.lammps))), executor.slots
+    if ranks > 1 and not lammps.mpi:
+        # Each rank would run the whole deck, and write over the others' files.
+        raise UserError(
+            f"{path} asks for {ranks} MPI ranks, but {lammps.path} is built without MPI. "
+            "Point MDML_LAMMPS to an MPI build, or remove mpi_ranks."
         )
+    if ranks > 1 and settings.kind == "local" and not shutil.which(settings.launcher[0]):
+        raise UserError(f"{path}: the launcher {settings.launcher[0]} is not on PATH. Give its full path.")
+    command = (*settings.launcher, str(ranks), lammps.path) if ranks > 1 else (lammps.path,)
+    with _local(ranks) if settings.kind == "local" else _distributed(settings, home) as (submit, slots):
+        yield Executor(submit, slots, command)
 
 
 @contextlib.contextmanager
-def _local(ranks: int) -> Iterator[Executor]:
+def _local(ranks: int) -> Iterator[tuple[Submit, int]]:
     if not (slots := allowed_cores() // ranks):
         raise UserError(
             f"mpi_ranks is {ranks}, and only {allowed_cores()} cores are allowed. Lower it in executor.toml."
@@ -65,7 +78,10 @@ def _local(ranks: int) -> Iterator[Executor]:
     cancelled = threading.Event()
     pool = ThreadPoolExecutor(slots)
     try:
-        yield Executor(lambda task: pool.submit(run_task, task, ranks, cancelled), slots)
+        yield (
+            (lambda task: pool.submit(run_task, task, 1 if task.step.script_version else ranks, cancelled)),
+            slots,
+        )
     except BaseException:
         cancelled.set()
         pool.shutdown(wait=False, cancel_futures=True)
@@ -75,7 +91,7 @@ def _local(ranks: int) -> Iterator[Executor]:
 
 
 @contextlib.contextmanager
-def _distributed(settings: ExecutorSettings, home: Home) -> Iterator[Executor]:
+def _distributed(settings: ExecutorSettings, home: Home) -> Iterator[tuple[Submit, int]]:
     try:
         from distributed import Client
     except ImportError as error:
@@ -91,8 +107,9 @@ def _distributed(settings: ExecutorSettings, home: Home) -> Iterator[Executor]:
             ) from error
         with client:
             pool = client.get_executor(pure=False)
-            slots = max(sum(client.nthreads().values()), 1) if settings.address else settings.jobs
-            yield Executor(lambda task: pool.submit(run_task, task), slots)
+            threads = sum(client.nthreads().values())
+            slots = max(threads, FEWEST_DASK_SLOTS) if settings.address else settings.jobs
+            yield (lambda task: pool.submit(run_task, task)), slots
 
 
 def _slurm(settings: ExecutorSettings, home: Home) -> Any:

@@ -11,7 +11,7 @@ import pandas as pd
 from mdml_assets.analysis.green_kubo import BLOCKS, FEWEST_ROWS, Correlation, shear_components
 from mdml_assets.core.errors import UserError, unknown
 from mdml_assets.simulation.averages import header_lines, read_ave_time, read_blocks
-from mdml_assets.simulation.thermo import read_runs
+from mdml_assets.simulation.thermo import ThermoRun, read_runs
 
 STRESS, HEAT_FLUX = "stress", "heat-flux"
 
@@ -99,7 +99,6 @@ class FluxFile:
 def read_flux_file(path: Path, run: int | None = None, from_step: int = 0) -> FluxFile:
     """Of a log, the given run or else the last."""
     header = header_lines(path)
-    facts: dict[str, Any] = {}
     if header and header[-1].startswith("Index TimeDelta Ncount"):
         if from_step:
             raise UserError(f"--from-step cannot apply to {path}, which is correlated already. Leave it out.")
@@ -107,17 +106,22 @@ def read_flux_file(path: Path, run: int | None = None, from_step: int = 0) -> Fl
     if header and header[0].startswith("Time-correlated"):
         raise UserError(f"{path} is not in the form that `fix ave/correlate` writes. Use that fix.")
     if header:
-        table, kind = read_ave_time(path), "series"
-    else:
-        try:
-            runs = read_runs(path)
-        except UserError as error:
-            raise UserError(f"{error} If it is the output of a fix, keep its `#` header lines.") from error
-        if not 1 <= (number := run or len(runs)) <= len(runs):
-            raise UserError(f"{path} has {len(runs)} runs, and no run {number}. Choose another --run.")
-        chosen = runs[number - 1]
-        table, kind = chosen.rows, "log"
-        facts = {"units": chosen.units, "timestep": chosen.timestep, "atoms": chosen.atoms}
+        return _series(path, read_ave_time(path), "series", {}, from_step)
+    try:
+        runs = read_runs(path)
+    except UserError as error:
+        raise UserError(f"{error} If it is the output of a fix, keep its `#` header lines.") from error
+    if not 1 <= (number := run or len(runs)) <= len(runs):
+        raise UserError(f"{path} has {len(runs)} runs, and no run {number}. Choose another --run.")
+    return log_fluxes(path, runs[number - 1], from_step)
+
+
+def log_fluxes(path: Path, run: ThermoRun, from_step: int = 0) -> FluxFile:
+    facts = {"units": run.units, "timestep": run.timestep, "atoms": run.atoms}
+    return _series(path, run.rows, "log", facts, from_step)
+
+
+def _series(path: Path, table: pd.DataFrame, kind: str, facts: dict[str, Any], from_step: int) -> FluxFile:
     if (step := _first(list(table), "(time)?step")) is None:
         raise UserError(f"{path} has no column of steps. Name its first column TimeStep, or print `step`.")
     table = table.loc[table[step] >= from_step, [step, *table.columns.drop(step)]]

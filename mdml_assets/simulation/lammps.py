@@ -15,7 +15,8 @@ import platformdirs
 from filelock import FileLock
 
 from mdml_assets.core.errors import UserError
-from mdml_assets.core.home import log, log_to_stderr
+from mdml_assets.core.home import log
+from mdml_assets.core.process import set_up_process
 
 CONDA_PACKAGE = "lammps 2025.07.22.* cpu*nompi*"
 
@@ -25,6 +26,7 @@ class Lammps:
     path: str
     version: str
     styles: frozenset[str]  # such as "pair lj/cut" and "fix nve"
+    mpi: bool
 
 
 def find_lammps(styles: tuple[str, ...] = ()) -> Lammps:
@@ -59,7 +61,7 @@ def _probe(path: str) -> Lammps | None:
         return None
     sections = re.findall(r"^\* (\w+) styles:?\s*\n([^*]*)", text, re.MULTILINE)
     styles = frozenset(f"{kind.lower()} {name}" for kind, names in sections for name in names.split())
-    return Lammps(path, (version[1] or version[2]).strip(), styles)
+    return Lammps(path, (version[1] or version[2]).strip(), styles, "MPI STUBS" not in text)
 
 
 def _installed() -> Lammps:
@@ -69,23 +71,23 @@ def _installed() -> Lammps:
         with FileLock(prefix.with_suffix(".lock")):
             if not marker.exists():
                 log.info("No suitable LAMMPS found. Installing conda-forge's (360 MB) in %s", prefix)
-                _install(prefix)
+                install(CONDA_PACKAGE, prefix)
                 marker.touch()
     if not (lammps := _probe(str(prefix / "bin" / "lmp"))):
         raise UserError(f"The LAMMPS in {prefix} does not start. Delete that folder, or set MDML_LAMMPS.")
     return lammps
 
 
-def _install(prefix: Path) -> None:
+def install(package: str, prefix: Path) -> None:
     import rattler
 
-    async def install() -> None:
+    async def fetch() -> None:
         machine = rattler.VirtualPackage.detect()
-        records = await rattler.solve(["conda-forge"], [CONDA_PACKAGE], virtual_packages=machine)
+        records = await rattler.solve(["conda-forge"], [package], virtual_packages=machine)
         await rattler.install(records, prefix, show_progress=False)
 
     try:
-        asyncio.run(install())
+        asyncio.run(fetch())
     except Exception as error:  # rattler's errors share no base class
         raise UserError(
             f"LAMMPS is missing, and installing it from conda-forge failed: {error}. "
@@ -94,7 +96,7 @@ def _install(prefix: Path) -> None:
 
 
 if __name__ == "__main__":  # `make` obtains LAMMPS ahead of the first run
-    log_to_stderr(logging.INFO)
+    set_up_process(logging.INFO)
     try:
         log.info("LAMMPS %s", find_lammps().version)
     except UserError as error:

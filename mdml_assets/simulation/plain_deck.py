@@ -2,7 +2,9 @@
 
 import math
 import numbers
-from collections.abc import Mapping
+import re
+from collections.abc import Generator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,23 +14,20 @@ from mdml_assets.core.errors import UserError, unknown
 from mdml_assets.core.home import log
 from mdml_assets.core.schema import Measurement
 from mdml_assets.simulation.design import estimate_cost
-from mdml_assets.simulation.protocol import LOG, Case, Protocol, Result, Segment, Step
-from mdml_assets.simulation.thermo import read_runs
+from mdml_assets.simulation.protocol import END_RESTART, START_RESTART, Case, Protocol, Result, Segment, Step
+from mdml_assets.simulation.thermo import joined_run, read_runs
 
 Values = dict[str, Any]
 FEWEST_FOR_SCATTER = 4  # replicas, before their scatter alone may show that a precision is met
 CHEAPEST_ATOM_STEP_S = 5e-7  # about that of a Lennard-Jones liquid
 NEGLIGIBLE_DRIFT = 0.01  # of the mean
+_READS_RESTART = re.compile(rf"^\s*read_restart\s+{re.escape(START_RESTART)}\b", re.MULTILINE)
 
 
 def simulate(case: Case) -> Protocol:
     settings = case.settings
     cost_s = estimate_cost(case) / settings.replicas
-
-    def step(replica: int) -> Step:
-        return case.step(str(settings.deck), cost_s=cost_s, seed=case.random_seed(replica))
-
-    seeded = step(0).text != step(1).text
+    seeded = _step(case, 0, []).text != _step(case, 1, []).text
     if settings.replicas > 1 and not seeded:
         raise UserError(
             f"simulation.replicas is {settings.replicas}, but {settings.deck} does not use {{{{ seed }}}}, "
@@ -38,7 +37,7 @@ def simulate(case: Case) -> Protocol:
     replicas: list[Values] = []
     wanted = settings.replicas
     while True:
-        segments = yield [step(number) for number in range(len(replicas), wanted)]
+        segments = yield from _run(case, range(len(replicas), wanted))
         replicas += [_measure(case, segment) for segment in segments]
         # Replicas that agree to the last digit are one run repeated, and say nothing of the error.
         distinct = list({repr(values): values for values in replicas}.values())
@@ -60,10 +59,37 @@ def simulate(case: Case) -> Protocol:
     return Result([row], replicas[0].get("details", {}))
 
 
+def _run(case: Case, replicas: range) -> Generator[list[Step], list[Segment], list[Segment]]:
+    """The last segment of each replica, which knows those before it."""
+    chains: dict[int, list[Segment]] = {replica: [] for replica in replicas}
+    for _ in range(case.settings.segments):
+        segments = yield [_step(case, replica, chain) for replica, chain in chains.items()]
+        for chain, segment in zip(chains.values(), segments, strict=True):
+            chain.append(segment)
+    return [replace(last, earlier=tuple(earlier)) for *earlier, last in chains.values()]
+
+
+def _step(case: Case, replica: int, chain: list[Segment]) -> Step:
+    settings, parent = case.settings, chain[-1] if chain else None
+    # With one seed throughout, a thermostat would repeat its noise in each segment.
+    seed = case.random_seed(replica, len(chain)) if chain else case.random_seed(replica)
+    cost_s = estimate_cost(case) / (settings.replicas * settings.segments)
+    step = case.step(str(settings.deck), parent=parent, cost_s=cost_s, seed=seed)
+    if settings.segments == 1:
+        return step
+    if not (chain or _READS_RESTART.search(case.step(str(settings.deck), continued=True).text)):
+        raise UserError(
+            f"simulation.segments is {settings.segments}, but {settings.deck} would start afresh in each. "
+            f"Write its set-up as {{% if continued %}} read_restart {START_RESTART} "
+            "{% else %} ... {% endif %}, on lines of their own."
+        )
+    return replace(step, text=f"{step.text}\nwrite_restart {END_RESTART}\n")
+
+
 def _least_cost(segment: Segment) -> float:
     """From the atom-steps in the log, so that the cap still binds where `cost_cpu_s` is far too low."""
     try:
-        runs = [run for run in read_runs(segment.folder / LOG) if "Step" in run.rows]
+        runs = [run for path in segment.logs for run in read_runs(path) if "Step" in run.rows]
     except UserError:
         return 0.0
     return CHEAPEST_ATOM_STEP_S * sum((run.atoms or 0) * float(np.ptp(run.rows["Step"])) for run in runs)
@@ -73,7 +99,7 @@ def _measure(case: Case, segment: Segment) -> Values:
     settings = case.settings
     values: Values = {}
     if settings.results:
-        rows = read_runs(segment.folder / LOG)[-1].rows
+        rows = joined_run(segment.logs).rows
         # thermo_style says `press`, and the log says `Press`.
         columns = {name.lower(): name for name in rows} | {name: name for name in rows}
         for name, result in settings.results.items():

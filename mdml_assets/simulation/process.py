@@ -5,10 +5,14 @@ import os
 import signal
 import subprocess
 import threading
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mdml_assets.core.disk import DiskFull, is_full
+
+WATCH_S = 1.0
 # The shell's standard input is a pipe that only mdml holds. It closes however mdml ends, even on
 # `kill -9`, and the watcher then ends the process group that was made for this one child.
 _GUARD = 'exec 3<&0; (read -r _ <&3; kill -KILL 0) & "$@" </dev/null 3<&-; exit $?'
@@ -34,24 +38,30 @@ def run_guarded(command: Sequence[str], folder: Path, output: Path, timeout_s: f
             env=os.environ | _ONE_THREAD,
             process_group=0,
         )
-    timed_out = threading.Event()
+    deadline, ended = time.monotonic() + timeout_s, threading.Event()
+    faults: set[str] = set()
 
-    def give_up() -> None:
-        timed_out.set()
+    def watch() -> None:
+        while not (faults or ended.wait(min(WATCH_S, timeout_s))):
+            if time.monotonic() >= deadline:
+                faults.add("timeout")
+            if is_full(folder):
+                faults.add("disk")
         _stop(child)
 
-    timer = threading.Timer(timeout_s, give_up)
-    timer.daemon = True
     _running.add(child)
     try:
-        timer.start()
+        threading.Thread(target=watch, daemon=True).start()
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = code = os.waitstatus_to_exitcode(status)
     finally:
-        timer.cancel()
+        ended.set()
         _running.discard(child)
         _stop(child)
-    return Outcome(code if code >= 0 else 128 - code, usage.ru_utime + usage.ru_stime, timed_out.is_set())
+    # LAMMPS does not check every write, so on a full disk it can end well and leave half a file.
+    if "disk" in faults or is_full(folder):
+        raise DiskFull(folder)
+    return Outcome(code if code >= 0 else 128 - code, usage.ru_utime + usage.ru_stime, "timeout" in faults)
 
 
 def stop_all() -> None:

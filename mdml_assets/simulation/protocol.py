@@ -37,6 +37,11 @@ class Segment:
     id: str
     folder: Path
     cpu_s: float  # measured: report it, never decide on it
+    earlier: tuple["Segment", ...] = ()  # of a plain deck that runs in `simulation.segments`
+
+    @property
+    def logs(self) -> list[Path]:
+        return [segment.folder / LOG for segment in (*self.earlier, self)]
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,10 @@ class Step:
 
 class SegmentFailed(RunError):
     """Raised at the `yield` of a step that did not finish. Left uncaught, the case is retried next time."""
+
+
+class AtomsLost(SegmentFailed):
+    """The dynamics blew up, as it would again."""
 
 
 @dataclass(frozen=True)
@@ -112,7 +121,8 @@ class Case:
     ) -> Step:
         """Render a deck. The step also gets `simulation.files`, and its parent's restart file."""
         study = self.partition.study
-        text = render_deck(study, template, {**self.variables, "seed": self.random_seed(), **variables})
+        given = {"continued": parent is not None, **self.variables, "seed": self.random_seed(), **variables}
+        text = render_deck(study, template, given)
         inputs: dict[str, Path | str] = {Path(name).name: study.file(name) for name in self.settings.files}
         if parent:
             inputs[START_RESTART] = parent.folder / END_RESTART

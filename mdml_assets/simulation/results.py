@@ -11,6 +11,9 @@ from mdml_assets.core.schema import Value
 from mdml_assets.core.study import Partition
 from mdml_assets.simulation.protocol import Case
 
+# The reason against a run by another recipe. No ruling can keep such a run.
+OUTDATED = "made with an earlier deck or parameters, or its raw output is gone; simulate the case again"
+
 
 @dataclass(frozen=True)
 class Run:

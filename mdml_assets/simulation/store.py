@@ -1,7 +1,6 @@
 """Running a step into the content-addressed store, where each finished segment is one folder."""
 
 import contextlib
-import errno
 import shutil
 import sys
 import threading
@@ -14,11 +13,10 @@ from mdml_assets.core.cores import claim_cores
 from mdml_assets.core.hashing import hash_file, hash_value, short_id
 from mdml_assets.core.home import Home, read_json, write_json
 from mdml_assets.simulation.process import Outcome, describe_exit, run_guarded
-from mdml_assets.simulation.protocol import DECK, LOG, SCRIPT, Segment, SegmentFailed, Step
+from mdml_assets.simulation.protocol import DECK, LOG, SCRIPT, AtomsLost, Segment, SegmentFailed, Step
 
 MANIFEST = "segment.json"
 SCREEN = "screen.txt"
-SPARE_BYTES = 1 << 20
 
 
 def segment_folder(home: Home, segment_id: str) -> Path:
@@ -88,12 +86,9 @@ def run_task(task: Task, cores: int = 0, cancelled: threading.Event | None = Non
         command = [sys.executable, SCRIPT] if step.script_version else [*task.lammps, "-in", DECK, "-nocite"]
         with claim_cores(home, cores, cancelled) if cores else contextlib.nullcontext():
             outcome = run_guarded(command, work, work / SCREEN, task.timeout_s)
-        # LAMMPS does not check its writes, so on a full disk it can end well and leave half a file.
-        if shutil.disk_usage(work).free < SPARE_BYTES:
-            shutil.rmtree(work)
-            raise OSError(errno.ENOSPC, "The disk is full. Free some space and run again", str(home.root))
         if outcome.exit_code:
-            raise SegmentFailed(_failure(task, outcome, work))
+            cause = _failure(task, outcome, work)
+            raise AtomsLost(cause) if "Lost atoms" in cause else SegmentFailed(cause)
         if (work / LOG).exists():
             (work / SCREEN).unlink()
         files = sorted(path for path in work.rglob("*") if path.is_file())

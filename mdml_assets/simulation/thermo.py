@@ -1,8 +1,8 @@
 """The thermo output in a LAMMPS or LIGGGHTS log, in the line, multi or yaml style."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -78,6 +78,16 @@ def read_runs(path: Path) -> list[ThermoRun]:
             raise UserError(f"{path} has no thermo rows, since LAMMPS stopped before its first run. {error}")
         raise UserError(f"{path} has no thermo rows. Give the log of a deck that has a run or a minimize.")
     return runs
+
+
+def joined_run(logs: Sequence[Path]) -> ThermoRun:
+    """The last run of each log as one, where each continues from the restart file of the one before."""
+    first, *later = (read_runs(path)[-1] for path in logs)
+    for path, run in zip(logs[1:], later, strict=True):
+        if list(run.rows) != list(first.rows):
+            raise UserError(f"{path} has other thermo columns than {logs[0]}. Give both one thermo_style.")
+    # A run's first row repeats the state in which the one before ended.
+    return replace(first, rows=pd.concat([first.rows, *(run.rows[1:] for run in later)], ignore_index=True))
 
 
 def log_error(path: Path) -> str | None:

@@ -1,4 +1,4 @@
-"""A real one-node Slurm and a real PostgreSQL, each on loopback and in a folder of its own."""
+"""A real one-node Slurm and PostgreSQL on loopback, LAMMPS with MPI, and a disk that can fill."""
 
 import contextlib
 import getpass
@@ -10,7 +10,10 @@ import tempfile
 import time
 from pathlib import Path
 
+import platformdirs
 import pytest
+
+from mdml_assets.simulation.lammps import CONDA_PACKAGE, install
 
 SLURM_CONF = """\
 ClusterName=test
@@ -114,3 +117,27 @@ def postgres(folder):
         ready = [program("pg_isready"), "-h", "127.0.0.1", "-p", str(port), "-U", "mdml", "-d", "postgres"]
         wait_until(lambda: subprocess.run(ready).returncode == 0, "PostgreSQL")
         yield f"postgresql://mdml@127.0.0.1:{port}/postgres"
+
+
+@pytest.fixture
+def mpi_lammps(monkeypatch):
+    """conda-forge's build with Open MPI, kept in the user's cache."""
+    prefix = platformdirs.user_cache_path("mdml") / "lammps-mpi"
+    if not (prefix / "bin" / "lmp").exists():
+        install(CONDA_PACKAGE.replace("nompi", "mpi_openmpi"), prefix)
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}{os.pathsep}{prefix / 'bin'}")
+    monkeypatch.setenv("MDML_LAMMPS", str(prefix / "bin" / "lmp"))
+    monkeypatch.setenv("MDML_CORES", "2")
+    for name in ("OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"):
+        monkeypatch.setenv(name, "1")
+    for name, value in {"btl": "self,sm", "pml": "ob1"}.items():  # shared memory, and no network
+        monkeypatch.setenv(f"OMPI_MCA_{name}", value)
+    return prefix
+
+
+@pytest.fixture
+def small_disk(folder):
+    """A file system of 20 MB."""
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=20m", "none", folder], check=True)
+    yield folder
+    subprocess.run(["umount", "--lazy", folder], check=True)

@@ -7,7 +7,11 @@ from hypothesis import strategies as st
 from matplotlib.mathtext import MathTextParser
 
 from mdml_assets.core.errors import UserError
-from mdml_assets.learning.equations import (
+from mdml_assets.learning.equations.polish import polish
+from mdml_assets.learning.equations.search import search
+from mdml_assets.learning.equations.shortening import shorten
+from mdml_assets.learning.equations.text import as_latex, as_text
+from mdml_assets.learning.equations.trees import (
     Fitting,
     apply,
     complexity,
@@ -18,10 +22,6 @@ from mdml_assets.learning.equations import (
     parse,
     probes,
 )
-from mdml_assets.learning.equations_polish import polish
-from mdml_assets.learning.equations_search import search
-from mdml_assets.learning.equations_shortening import shorten
-from mdml_assets.learning.equations_text import as_latex, as_text
 
 RANDOM = np.random.default_rng(0)
 ROWS = {"x": RANDOM.uniform(1, 3, 200), "y": RANDOM.uniform(1, 3, 200)}

@@ -66,3 +66,10 @@ def test_only_many_measurements_lift_a_correlations_floor():
     domain = Domain.of(rows, COLUMNS, 0.01 * (rows[["kind"]] == "correlation").to_numpy())
     assert (domain.locate(rows.query("a > 0.2"))[1] == 0.01).all()
     assert np.median(domain.locate(parts["measurement"])[1]) == 0
+
+
+def test_a_few_well_measured_groups_do_not_narrow_the_interval_of_a_new_one():
+    random = np.random.default_rng(0)
+    groups = np.concatenate([np.arange(400), np.repeat([400, 401], 2000)])
+    errors = random.normal(0, np.where(groups < 400, 1, 0.1))
+    assert Calibration.of(errors, 0 * errors, None, False, groups).multiplier == pytest.approx(1.96, abs=0.2)

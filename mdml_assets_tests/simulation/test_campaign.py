@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mdml_assets.core.errors import UserError
+from mdml_assets.core.errors import RunError, UserError
 from mdml_assets.core.loading import load_study
 from mdml_assets.simulation.campaign import Campaign
 from mdml_assets.simulation.design import make_case, sobol_points
@@ -91,7 +91,7 @@ def test_a_hung_run_times_out(toy, wrapped_lammps):
 def test_a_full_disk_stores_nothing(toy, home, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(shutil, "disk_usage", lambda path: type("Usage", (), {"free": 0}))
-        with pytest.raises(OSError, match="disk is full"):
+        with pytest.raises(RunError, match="disk is full"):
             simulate(2)
     assert not list(home.runs.rglob("segment.json"))
     assert not simulate(2)[0].crashed
@@ -164,3 +164,11 @@ def test_a_dask_cluster_gives_the_local_results_despite_a_lost_worker(toy, home,
         remote = simulate(2, 3)
     assert (tmp_path / "once").exists()
     assert [(run.segments, run.rows) for run in remote] == [(run.segments, run.rows) for run in local]
+
+
+def test_mpi_ranks_need_an_mpi_build(toy, home):
+    if find_lammps().mpi:
+        pytest.skip("this LAMMPS has MPI")
+    (home.root / "executor.toml").write_text("mpi_ranks = 2")
+    with pytest.raises(UserError, match="built without MPI"):
+        simulate(2)

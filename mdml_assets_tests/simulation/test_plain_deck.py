@@ -115,3 +115,41 @@ run 400
     assert 75 < row["youngs_modulus_GPa"] < 100
     assert 0.15 < row["failure_strain"] < 0.35
     assert "never broke" in simulate(deck, settings + "0.02", "strength_GPa", x=1.073)["reason_strength_GPa"]
+
+
+SET_UP = f"{BOX}velocity all create 2 {{{{ seed }}}}\n"
+IN_PARTS = f"""
+{{% if continued %}}
+read_restart start.restart
+{{% else %}}
+{SET_UP}
+{{% endif %}}
+fix 1 all nve
+thermo 2
+run {{{{ steps }}}}
+"""
+
+
+def test_a_deck_in_segments_gives_the_result_of_one_run(simulate):
+    whole = simulate(IN_PARTS, f"{TEMPERATURE}\nparameters.steps = 120")
+    parts = simulate(IN_PARTS, f"{TEMPERATURE}\nparameters.steps = 40\nsegments = 3")
+    assert parts == pytest.approx(whole, rel=1e-3)
+    with pytest.raises(UserError, match="would start afresh"):
+        simulate(WARM, f"{TEMPERATURE}\nsegments = 3")
+
+
+def test_a_deck_in_segments_resumes_from_its_last_restart(simulate, wrapped_lammps, tmp_path):
+    settings = f"{TEMPERATURE}\nparameters.steps = 40\nsegments = 4"
+    calls = wrapped_lammps(f'[ $(wc -l <"{tmp_path}/calls") != 3 ] || kill -9 $$')
+    assert "SIGKILL" in simulate(IN_PARTS, settings)["reason"]
+    assert simulate(IN_PARTS, settings)["y_se"] > 0
+    started = calls.read_text().splitlines()
+    assert len(started) == 5
+    assert started[2] == started[3]
+
+
+def test_a_built_in_analysis_sees_every_segment(simulate):
+    deck = IN_PARTS.replace("thermo 2", "thermo_style custom step temp vol pxy pxz pyz\nthermo 2")
+    settings = 'analysis = "mdml_assets.simulation.analyses:green_kubo"\nparameters.steps = 1500\nsegments = '
+    short, long = (simulate(deck, settings + count, "viscosity_lj") for count in "28")
+    assert long["viscosity_lj_se"] < 0.8 * short["viscosity_lj_se"]

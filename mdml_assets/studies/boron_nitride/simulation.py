@@ -12,7 +12,7 @@ from mdml_assets.analysis.tensile import BROKEN_BELOW, has_broken
 from mdml_assets.core.errors import UserError
 from mdml_assets.simulation.averages import read_ave_time
 from mdml_assets.simulation.decks import render_deck
-from mdml_assets.simulation.protocol import Case, Protocol, Result, Segment, SegmentFailed, Step
+from mdml_assets.simulation.protocol import AtomsLost, Case, Protocol, Result, Segment, Step
 from mdml_assets.studies.boron_nitride.results import seed_scatter, summarise
 from mdml_assets.studies.boron_nitride.specimen import ROW_STRAIN, Pull
 
@@ -80,9 +80,7 @@ def simulate(case: Case) -> Protocol:
     chains = [_Chain(case, pull, replica) for replica in range(_seeds(case, pull))]
     try:
         yield from _pull_all(chains)
-    except SegmentFailed as failure:
-        if "Lost atoms" not in str(failure):
-            raise
+    except AtomsLost as failure:
         return Result([{"reason": f"the sheet lost atoms; try a shorter time step. {failure}"}])
     return summarise(case, pull, [chain.curve for chain in chains])
 

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, PositiveFloat, ValidationError
+from pydantic import AfterValidator, Field, PositiveFloat
 
-from mdml_assets.core.errors import UserError
 from mdml_assets.core.schema import Range, Section
+from mdml_assets.core.toml import validate
 from mdml_assets.simulation.protocol import Case
 
 LATTICE_A = 2.51
@@ -79,15 +79,9 @@ class Pull:
 
     @classmethod
     def of(cls, case: Case) -> Self:
-        try:
-            parameters = Parameters.model_validate(case.settings.parameters)
-        except ValidationError as error:
-            first = max(error.errors(), key=lambda fault: fault["type"] == "value_error")
-            advice = first["msg"].removeprefix("Value error, ")
-            raise UserError(
-                f"simulation.parameters.{first['loc'][0]}: {advice}, not {first['input']!r}. "
-                "Change it with --set."
-            ) from error
+        parameters = validate(
+            Parameters, case.settings.parameters, case.partition.study.name, "simulation.parameters"
+        )
         sheet = Sheet.cut(case.partition.key, parameters.size_A, parameters.clamped)
         speed_A_ps = float(case.inputs["velocity_m_s"]) / 100
         return cls(parameters, sheet, int(case.inputs["layers"]), speed_A_ps / PAPER_LENGTH_A)

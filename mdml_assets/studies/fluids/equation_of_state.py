@@ -35,11 +35,15 @@ def melting_temperature(state: Any, pressure_MPa: float) -> float:
 
 
 def state_at(partition: Partition, temperature_K: float, pressure_MPa: float) -> Any:
-    """The fluid at this state. Raises `UserError` for a solid, or where the equation of state gives none."""
+    where = f"{partition.key} at {temperature_K:g} K and {pressure_MPa:g} MPa"
+    return state_of_fluid(partition.constants["fluid"], temperature_K, pressure_MPa, where)
+
+
+def state_of_fluid(name: str, temperature_K: float, pressure_MPa: float, where: str) -> Any:
+    """Raises `UserError` about `where` for a solid, or if the equation of state gives no state."""
     import CoolProp
 
-    state = fluid(partition)
-    where = f"{partition.key} at {temperature_K:g} K and {pressure_MPa:g} MPa"
+    state = _fluid(name)
     try:
         if temperature_K < (melting := melting_temperature(state, pressure_MPa)):
             raise UserError(f"{where} is solid: it melts at {melting:.1f} K. Choose a fluid state.")

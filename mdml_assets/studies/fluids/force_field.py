@@ -1,17 +1,16 @@
 """A partition's molecular model, and its thermodynamic state at a case's temperature and pressure."""
 
-import functools
 import math
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from mdml_assets.analysis.green_kubo_units import AVOGADRO, BOLTZMANN
-from mdml_assets.core.errors import UserError
+from mdml_assets.core.toml import validate
 from mdml_assets.simulation.protocol import Case
 
-from .equation_of_state import fluid, melting_temperature, state_at
+from .equation_of_state import fluid, state_at, state_of_fluid
 
 GAS_CONSTANT = BOLTZMANN * AVOGADRO
 
@@ -76,14 +75,7 @@ def model_of(case: Case) -> Model:
     constants = case.partition.constants
     if "fluid" in constants:
         constants = {"molar_mass_g_mol": 1000 * fluid(case.partition).molar_mass(), **constants}
-    try:
-        return Model(**constants)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise UserError(
-            f"In the constants of {case.partition.key}: {' '.join(map(str, fault['loc']))} ({fault['msg']}). "
-            "A fluid needs sigma_A, epsilon_K, and either `fluid` (CoolProp's name) or molar_mass_g_mol."
-        ) from error
+    return validate(Model, constants, case.partition.study.name, f"partitions.{case.partition.key}.constants")
 
 
 def state_of(case: Case, model: Model) -> State:
@@ -96,32 +88,11 @@ def state_of(case: Case, model: Model) -> State:
     else:
         name, lookalike = _LOOKALIKES[model.sites]
         warmer, bulkier = model.depth_K / lookalike.depth_K, (model.diameter_A / lookalike.diameter_A) ** 3
-        found = _lookalike_state(case, name, temperature / warmer, pressure * bulkier / warmer)
+        where = f"{name} at {temperature / warmer:.1f} K, which stands in for {case},"
+        found = state_of_fluid(name, temperature / warmer, pressure * bulkier / warmer, where)
     return State(
         temperature,
         found.rhomolar() * AVOGADRO * 1e-30 / bulkier,
         found.cpmolar() / GAS_CONSTANT,
         found.isothermal_compressibility() * found.rhomolar() * GAS_CONSTANT * found.T(),
     )
-
-
-@functools.cache
-def _lookalike(name: str) -> Any:
-    import CoolProp
-
-    return CoolProp.AbstractState("HEOS", name)
-
-
-def _lookalike_state(case: Case, name: str, temperature_K: float, pressure_MPa: float) -> Any:
-    import CoolProp
-
-    state = _lookalike(name)
-    try:
-        if temperature_K < melting_temperature(state, pressure_MPa):
-            raise UserError(f"{case} is solid, by corresponding states with {name}. Choose a fluid state.")
-        state.update(CoolProp.PT_INPUTS, pressure_MPa * 1e6, temperature_K)
-    except ValueError as error:
-        raise UserError(
-            f"No first guess at the density of {case} ({error}). Choose another state."
-        ) from error
-    return state

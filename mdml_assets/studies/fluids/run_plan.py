@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, PositiveInt, ValidationError
+from pydantic import BaseModel, Field, PositiveInt
 
 from mdml_assets.analysis.green_kubo import REACH
 from mdml_assets.core.errors import UserError
+from mdml_assets.core.toml import validate
 from mdml_assets.simulation.protocol import Case
 
 from .force_field import Model, Positive, State, model_of, state_of
@@ -134,16 +135,8 @@ def plan_run(case: Case) -> Plan:
 
 
 def _parameters(case: Case) -> Parameters:
-    try:
-        given = Parameters(
-            **{name: value for name, value in case.settings.parameters.items() if value != "auto"}
-        )
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise UserError(
-            f"simulation.parameters.{fault['loc'][0]}: {fault['msg']}. "
-            f"The parameters are {', '.join(Parameters.model_fields)}."
-        ) from error
+    stated = {name: value for name, value in case.settings.parameters.items() if value != "auto"}
+    given = validate(Parameters, stated, case.partition.study.name, "simulation.parameters")
     if given.molecules and given.box_sigma:
         raise UserError("simulation.parameters has both molecules and box_sigma. Give one of them.")
     return given

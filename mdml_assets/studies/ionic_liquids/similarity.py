@@ -13,6 +13,7 @@ from typing import Self
 
 import numpy as np
 
+from mdml_assets.learning.posterior import squared_distances
 from mdml_assets.studies.ionic_liquids.ions import DESCRIPTORS, Ion, Salt
 
 SIGNED = [name in ("log_volume", "log_mass", "lipophilicity") for name in DESCRIPTORS] * 2 + [True, False]
@@ -88,9 +89,7 @@ class Comparison:
     def _covariance(self, logs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The kernel, its Matérn term, and a₀ exp(−r)."""
         scales, amplitudes = _unpack(logs)
-        left, right = self.left * scales, self.right * scales
-        squares = np.add.outer((left**2).sum(axis=1), (right**2).sum(axis=1)) - 2 * left @ right.T
-        distance = np.sqrt(3 * np.maximum(squares, 0))
+        distance = np.sqrt(3 * squared_distances(self.left * scales, self.right * scales))
         decay = amplitudes[0] * np.exp(-distance)
         matern = (1 + distance) * decay
         return matern + np.tensordot(amplitudes[1:5], self.terms, 1), matern, decay

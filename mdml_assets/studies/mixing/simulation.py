@@ -11,7 +11,7 @@ import pandas as pd
 from mdml_assets.analysis.forecast import Forecast, Outcome, forecast, tidy
 from mdml_assets.analysis.mixing import PSI, RANDOM_MIXTURE
 from mdml_assets.core.errors import UserError
-from mdml_assets.simulation.protocol import Case, Protocol, Result, Segment, SegmentFailed, Step
+from mdml_assets.simulation.protocol import AtomsLost, Case, Protocol, Result, Segment, Step
 from mdml_assets.studies.mixing.bed import FRAMES_PER_REVOLUTION, Bed
 from mdml_assets.studies.mixing.curves import Gauge
 
@@ -52,9 +52,7 @@ def simulate(case: Case) -> Protocol:
     while True:
         try:
             yield from _stir(case, bed, replicas, count, revolutions)
-        except SegmentFailed as failure:
-            if "Lost atoms" not in str(failure):
-                raise
+        except AtomsLost:
             return Result([{"reason": "lost particles: lower simulation.parameters.rayleigh_fraction"}])
         frames = pd.concat(pd.DataFrame(replica.frames) for replica in replicas)
         curve = frames[[*PSI, "psi_one_plane"]].groupby(level=0).mean()

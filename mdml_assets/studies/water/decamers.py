@@ -6,10 +6,9 @@ import pandas as pd
 from mdml_assets.core.errors import unknown
 from mdml_assets.core.study import Partition
 from mdml_assets.learning.published import with_features
-from mdml_assets.learning.splits import assign_folds, group_codes
-from mdml_assets.learning.tuning import Learner, Samples
+from mdml_assets.learning.tuning import Samples
 from mdml_assets.pipeline.rows import features_hook
-from mdml_assets.pipeline.scoring import Trial, inner_grouping
+from mdml_assets.pipeline.scoring import Trial, split_folds, tune_and_predict
 from mdml_assets.reporting.wording import first_split
 from mdml_assets.studies.water.properties import PROPERTIES
 
@@ -35,13 +34,6 @@ def predict_decamers(partition: Partition, tables: dict[str, pd.DataFrame], mode
         rows[["snapshot", "time_ps", "centre"]].assign(kind="simulation", source="decamers"),
         pd.Series(True, rows.index),
     )
-    name = first_split(spec)
-    split = spec.splits[name]
-    groups = group_codes(samples.states, split.by or ["cluster"])
-    tested = assign_folds(groups, samples.testable.to_numpy(), split, spec.learning.seed) == 0
-    if not tested.any():
+    if not (fold := next(split_folds(partition, samples, first_split(spec)), None)):
         return NOTHING
-    learner = Learner(partition, "decamers", spec.models[model], PROPERTIES)
-    tuned = learner.tune(samples[~tested], inner_grouping(partition, split))
-    trial = Trial(name, 0, "enriched", "decamers", tuned, samples[tested], groups[tested])
-    return pd.concat(trial.predictions())
+    return pd.concat(Trial(fold, "decamers", *tune_and_predict(partition, fold, model)).predictions())

@@ -47,7 +47,7 @@ class Sampling(Section):
 
 
 def _sampling(case: Case) -> Sampling:
-    plan = validate(Sampling, case.settings.parameters, "simulation.parameters")
+    plan = validate(Sampling, case.settings.parameters, case.partition.study.name, "simulation.parameters")
     if plan.clusters_per_snapshot > plan.cells**3:
         raise UserError(f"The box has {plan.cells**3} molecules. Lower clusters_per_snapshot to that.")
     return plan

@@ -7,7 +7,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from mdml_assets.core.errors import UserError
-from mdml_assets.learning.equations import (
+from mdml_assets.learning.equations.polish import polish
+from mdml_assets.learning.equations.shortening import shorten
+from mdml_assets.learning.equations.text import rounded
+from mdml_assets.learning.equations.trees import (
     Equation,
     Fitting,
     Variables,
@@ -18,9 +21,6 @@ from mdml_assets.learning.equations import (
     parse,
     substitute,
 )
-from mdml_assets.learning.equations_polish import polish
-from mdml_assets.learning.equations_shortening import shorten
-from mdml_assets.learning.equations_text import rounded
 
 SYMBOLS = "add,sub,mul,div,exp,log,sqrt,square,constant,variable"
 SEARCH_ROWS, REFIT_ROWS = 1000, 5000

@@ -1,6 +1,6 @@
 """Equations written out, as text that `parse` reads back and as LaTeX."""
 
-from mdml_assets.learning.equations import Equation, Operation, constants, with_constants
+from mdml_assets.learning.equations.trees import Equation, Operation, constants, with_constants
 
 DIGITS = 6
 SUM, PRODUCT, POWER, ATOM = range(4)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mdml_assets.learning.equations import OPERATIONS, Equation, Operation, apply, constants
+from mdml_assets.learning.equations.trees import OPERATIONS, Equation, Operation, apply, constants
 
 
 def shorten(equation: Equation) -> Equation:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from mdml_assets.learning.equations import (
+from mdml_assets.learning.equations.shortening import shorten
+from mdml_assets.learning.equations.trees import (
     Equation,
     Fitting,
     Operation,
@@ -14,7 +15,6 @@ from mdml_assets.learning.equations import (
     evaluate,
     with_constants,
 )
-from mdml_assets.learning.equations_shortening import shorten
 
 ROUNDS, TRIED = 6, 4
 NUDGE = 1e-6

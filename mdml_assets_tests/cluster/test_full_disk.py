@@ -1,0 +1,50 @@
+"""Another program fills the disk, at moments spread over a run."""
+
+import contextlib
+import os
+import random
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from mdml_assets import read_table
+from mdml_assets.core.home import Home
+from mdml_assets.orchestration.instance import open_instance
+
+pytestmark = pytest.mark.cluster
+RUN = ("run", "toy", "-p", "light")
+FILLS = int(os.environ.get("MDML_KILLS", "8"))
+
+
+def outcome():
+    return read_table("toy", "simulations").drop(columns="cpu_s")
+
+
+def test_a_run_finishes_once_a_full_disk_has_room_again(small_disk, toy, mdml, monkeypatch):
+    started = time.monotonic()
+    mdml(*RUN)
+    duration, expected, chance = time.monotonic() - started, outcome(), random.Random(0)
+    monkeypatch.setenv("MDML_HOME", str(small_disk / "home"))
+    for attempt in range(FILLS):
+        home = Home.current().create()
+        shutil.copytree(toy, home.studies / "toy")
+        command = [Path(sys.executable).with_name("mdml"), *RUN]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as victim:
+            time.sleep(0.8 * duration * (attempt + chance.random()) / FILLS)
+            with contextlib.suppress(OSError):
+                (small_disk / "filler").write_bytes(bytes(21 << 20))
+            messages = victim.communicate()[1]
+        assert "Traceback" not in messages
+        assert victim.returncode == 0 or "disk is full" in messages or "No space left" in messages
+        (small_disk / "filler").unlink()
+        mdml(*RUN)
+        pd.testing.assert_frame_equal(outcome(), expected)
+        mdml("audit", "toy", "-p", "light", "--verify")
+        with open_instance(home) as instance:
+            assert all(run.is_finished for run in instance.get_runs())
+        shutil.rmtree(home.root)

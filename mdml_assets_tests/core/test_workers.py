@@ -1,0 +1,49 @@
+import os
+import time
+from functools import partial
+
+import pytest
+
+from mdml_assets.core import workers
+from mdml_assets.core.cores import claim_cores
+
+# Workers import what they run, so the jobs are the standard library's.
+NAP_THEN_PID = "__import__('time').sleep(0.05) or __import__('os').getpid()"
+
+
+@pytest.fixture
+def run_all(home, monkeypatch):
+    monkeypatch.setenv("MDML_CORES", "2")
+    monkeypatch.setattr(workers, "RECRUITING_S", 0)
+    with claim_cores(home.create()), workers.spare_cores(home, "math") as run_all:
+        yield run_all
+
+
+def worker_of(run_all):
+    deadline = time.monotonic() + 60
+    while not (others := set(run_all([partial(eval, NAP_THEN_PID)] * 10)) - {os.getpid()}):
+        assert time.monotonic() < deadline
+    [worker] = others
+    return worker
+
+
+def test_a_free_core_helps_and_a_taken_one_does_not(run_all, home):
+    worker_of(run_all)
+    assert run_all([partial(pow, number, 2) for number in range(50)]) == [n * n for n in range(50)]
+    with claim_cores(home):
+        assert set(run_all([partial(eval, NAP_THEN_PID)] * 10)) == {os.getpid()}
+
+
+def test_the_jobs_of_a_killed_worker_are_done_anyway(run_all):
+    os.kill(worker_of(run_all), 9)
+    assert set(run_all([partial(eval, NAP_THEN_PID)] * 10)) == {os.getpid()}
+    with pytest.raises(ZeroDivisionError):
+        run_all([partial(divmod, 1, 0)])
+
+
+def test_leaving_a_pool_ends_a_busy_worker():
+    with workers.worker_pool(1) as pool:
+        worker = pool.submit(os.getpid).result()
+        pool.submit(time.sleep, 600)
+    with pytest.raises(ProcessLookupError):
+        os.kill(worker, 0)
