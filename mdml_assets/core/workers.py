@@ -5,6 +5,7 @@ import importlib
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -31,6 +32,9 @@ def in_turn(jobs: Sequence[Callable[[], Outcome]]) -> list[Outcome]:
 @contextlib.contextmanager
 def worker_pool(count: int, preload: str | None = None) -> Iterator[ProcessPoolExecutor]:
     """Leaving it, in any way, ends the workers at once."""
+    # Python frees the semaphores of workers that end so, and would warn of each.
+    if (quiet := "ignore:resource_tracker") not in sys.warnoptions:
+        sys.warnoptions.append(quiet)
     context = multiprocessing.get_context("spawn")
     lifeline, held = context.Pipe(duplex=False)
     with lifeline, ProcessPoolExecutor(count, context, _start, (lifeline, log.level, preload)) as pool, held:

@@ -32,7 +32,7 @@ class Calibration:
         logarithmic: bool,
         groups: np.ndarray | None = None,
     ) -> Self:
-        """Each of the `groups` counts once: by rows, the well-measured and so easy ones would decide."""
+        """It holds for a new one of the `groups` too: by rows alone, well-measured and easy ones decide."""
         logarithmic = logarithmic and bool((predicted > 0).all())
         errors = np.abs(np.log(predicted / observed) if logarithmic else predicted - observed)
         units = _unit(predicted, std, logarithmic)
@@ -41,9 +41,10 @@ class Calibration:
         if rank <= len(scores):
             weights = None if groups is None else 1 / np.bincount(groups)[groups]
             level = (rank - 0.5) / len(scores)
-            return cls(
-                float(np.quantile(scores, level, weights=weights, method="inverted_cdf")), logarithmic, reach
+            by_row, by_group = (
+                np.quantile(scores, level, weights=one, method="inverted_cdf") for one in (None, weights)
             )
+            return cls(float(max(by_row, by_group)), logarithmic, reach)
         # Too few rows for a quantile: take the errors as normal, with a variance estimated from them.
         from scipy.special import stdtrit
 
