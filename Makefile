@@ -18,7 +18,8 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Starts Slurm and PostgreSQL on loopback, and stops them again. See docs/campaigns.md for what it needs.
+# Starts Slurm and PostgreSQL on loopback, mounts a small disk, and undoes all that.
+# See docs/campaigns.md for what it needs.
 test-cluster: $(VENV)/installed-dev
 	$(INSTALL) '.[postgres]'
 	$(BIN)/pytest -m cluster mdml_assets_tests/cluster

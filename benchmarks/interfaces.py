@@ -57,15 +57,15 @@ def bench_study(name: str, scratch: Path) -> None:
     key = study.keys[0]
     where = [name, "-p", key]
 
+    def first_row(table: str) -> pd.Series:
+        return read_table(name, table).query(f"partition == {key!r}").iloc[0]
+
     def first_state(table: str) -> list[str]:
-        row = read_table(name, table).query("partition == @key").iloc[0]
+        row = first_row(table)
         return [f"{one}={row[one]}" for one in study.spec.inputs]
 
     def use(file: Path) -> None:
-        state, row_id = (
-            first_state("curated"),
-            read_table(name, "curated").query("partition == @key")["row_id"].iloc[0],
-        )
+        state, row_id = first_state("curated"), first_row("curated")["row_id"]
         time_it("`run` again", "run", name)
         time_it("`run --dry-run`", "run", name, "--dry-run")
         time_it("`status`", "status", name)

@@ -109,7 +109,7 @@ def candidates(count: int) -> pd.DataFrame:
 
 
 def speed(later: bool) -> None:
-    copy = later_copy()[2] if later else None
+    _, observations, copy = later_copy() if later else (None, None, None)
     with scratch_home() as folder:
         candidates(10_000).to_csv(path := folder / "candidates.csv", index=False)
         commands = {
@@ -126,7 +126,9 @@ def speed(later: bool) -> None:
             key = ["smiles", "observed"]
             rows = rows[~pd.MultiIndex.from_frame(rows[key]).isin(pd.MultiIndex.from_frame(shipped[key]))]
             known = rows["smiles"].isin(read_table(STUDY, "curated")["smiles"]).rename("known liquid")
-            show(rows.groupby([known, "in_domain"]).apply(errors).reset_index())
+            sound = rows.index.isin(observations.loc[observations["reason"].isna(), "row_id"])
+            for part in (rows, rows[sound]):  # all, then those that curation of the later copy keeps
+                show(part.groupby([known, "in_domain"]).apply(errors).reset_index())
 
 
 if __name__ == "__main__":

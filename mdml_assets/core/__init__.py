@@ -1,3 +1,3 @@
 """The study's schema, the home folder, hashing and errors."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -3,10 +3,10 @@
 import contextlib
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from mdml_assets.core.errors import UserError
 from mdml_assets.core.home import Home
@@ -23,20 +23,48 @@ def allowed_cores() -> int:
 
 
 @contextlib.contextmanager
-def claim_cores(home: Home, count: int = 1, cancelled: threading.Event | None = None) -> Iterator[None]:
-    """Wait for this many free cores. Their locks die with the holder, so a killed run leaks none."""
-    locks = [FileLock(home.lock(f"core-{number}")) for number in range(allowed_cores())]
+def first_free(
+    locks: Sequence[BaseFileLock], cancelled: threading.Event | None = None, patient: bool = True
+) -> Iterator[None]:
+    """Hold one of the locks. Raises `CancelledError` if the wait is cancelled, or at once if impatient."""
     cancelled = cancelled or threading.Event()
     while not cancelled.is_set():
-        # Too few are given back at once, so that two waiters cannot each hold what the other needs.
-        with contextlib.ExitStack() as held:
-            claimed = 0
-            for lock in locks:
-                with contextlib.suppress(Timeout):
-                    held.enter_context(lock.acquire(blocking=False))
-                    claimed += 1
-                if claimed == count:
-                    yield
-                    return
+        for lock in (lock for lock in locks if not lock.is_locked):
+            try:
+                held = lock.acquire(blocking=False)
+            except Timeout:
+                continue
+            with held:
+                yield
+            return
+        if not patient:
+            break
         cancelled.wait(POLL_S)
     raise CancelledError
+
+
+@contextlib.contextmanager
+def claim_cores(
+    home: Home, count: int = 1, cancelled: threading.Event | None = None, patient: bool = True
+) -> Iterator[None]:
+    """Wait for this many free cores. Their locks die with the holder, so a killed run leaks none."""
+    locks = [FileLock(home.lock(f"core-{number}")) for number in range(allowed_cores())]
+    with contextlib.ExitStack() as held:
+        # Only one waiter collects cores at a time. So two cannot each hold what the other needs, and a
+        # campaign cannot take back each core at once while another command waits.
+        with first_free([FileLock(home.lock(f"queue-for-{len(locks)}"))], cancelled, patient):
+            for _ in range(count):
+                held.enter_context(first_free(locks, cancelled, patient))
+        yield
+
+
+@contextlib.contextmanager
+def idle_core(home: Home) -> Iterator[bool]:
+    """Whether a core that nobody is waiting for is now held."""
+    with contextlib.ExitStack() as held:
+        try:
+            held.enter_context(claim_cores(home, patient=False))
+        except CancelledError:
+            yield False
+        else:
+            yield True

@@ -52,8 +52,9 @@ def _other_files(study: Study) -> dict[str, Path]:
     return {
         path.relative_to(folder).as_posix(): path
         for folder in reversed(study.folders)
-        for path in folder.rglob("[!.]*")
+        for path in folder.rglob("*")
         if path.suffix not in (".py", ".pyc", ".sql", ".md") and path.name != "study.toml" and path.is_file()
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
     }
 
 

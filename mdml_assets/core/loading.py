@@ -8,7 +8,7 @@ from typing import Any
 
 from mdml_assets.core.errors import UserError, unknown
 from mdml_assets.core.hashing import hash_file
-from mdml_assets.core.home import Home, log, read_json, write_json
+from mdml_assets.core.home import Home, log, new_folder, read_json, write_json
 from mdml_assets.core.schema import NAME, StudySpec
 from mdml_assets.core.study import SHIPPED, Study
 from mdml_assets.core.toml import read_toml, validate
@@ -19,7 +19,7 @@ PROFILES = ("quick", "standard", "paper")
 
 def study_folders(home: Home) -> dict[str, Path]:
     """Every study by name. One of the user's takes the place of a shipped one of the same name."""
-    files = [*sorted(SHIPPED.glob(f"*/{STUDY_FILE}")), *sorted(home.studies.glob(f"*/{STUDY_FILE}"))]
+    files = [*sorted(SHIPPED.glob(f"*/{STUDY_FILE}")), *sorted(home.studies.glob(f"[!.]*/{STUDY_FILE}"))]
     return {file.parent.name: file.parent for file in files}
 
 
@@ -87,7 +87,8 @@ def install_study(folder: Path, home: Home) -> str:
     ignored = shutil.ignore_patterns("__pycache__", ".*", home.root.name)
     if not kept.exists():
         home.create()
-        shutil.copytree(folder, kept, ignore=ignored)
+        with new_folder(kept) as draft:
+            shutil.copytree(folder, draft, ignore=ignored, dirs_exist_ok=True)
         log.info("Copied the study to %s. That copy is the one to edit.", kept)
     for file in (path.relative_to(folder) for path in folder.rglob("*") if path.is_file()):
         if not ignored(folder, list(file.parts)) and hash_file(folder / file) != hash_file(kept / file):

@@ -134,6 +134,8 @@ class Source(Section):
     def _one_origin(self) -> Self:
         if (self.file is None) == (self.function is None):
             raise ValueError("give either file or function")
+        if self.file and self.parameters:
+            raise ValueError("parameters go with a function, and this source is a file")
         return self
 
 
@@ -230,8 +232,10 @@ class Split(Section):
 
     @model_validator(mode="after")
     def _has_kind(self) -> Self:
-        if "folds" in self.model_fields_set and self.kind in ("holdout", "extrapolation"):
+        if "folds" in self.model_fields_set and self.kind != "kfold":
             raise ValueError('folds goes with kind = "kfold"')
+        if "fraction" in self.model_fields_set and self.kind in ("kfold", "leave_one_out"):
+            raise ValueError('fraction goes with kind = "holdout" or "extrapolation"')
         return self
 
 

@@ -4,101 +4,162 @@ import contextlib
 import importlib
 import multiprocessing
 import os
+import queue
 import signal
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any, Self
 
 from threadpoolctl import threadpool_limits
 
-from mdml_assets.core.cores import POLL_S, allowed_cores, claim_cores
+from mdml_assets.core.cores import POLL_S, allowed_cores, idle_core
+from mdml_assets.core.errors import RunError
 from mdml_assets.core.home import Home, log
 from mdml_assets.core.process import set_up_process
 
-Outcome = TypeVar("Outcome")
-RunAll = Callable[[Sequence[Callable[[], Any]]], list[Any]]
+Job = Callable[[], Any]
+RunAll = Callable[[Sequence[Job]], list[Any]]
 # A worker spends about this long on imports, so one more joins each time that the work has lasted as long.
 RECRUITING_S = 2.0
 
 
-def in_turn(jobs: Sequence[Callable[[], Outcome]]) -> list[Outcome]:
+class Worker:
+    """A process with a pipe of its own. A standard pool hangs if a worker dies while it sends a result."""
+
+    def __init__(self) -> None:
+        # Python frees the semaphores of a killed worker's libraries, and would warn of each.
+        if (quiet := "ignore:resource_tracker") not in sys.warnoptions:
+            sys.warnoptions.append(quiet)
+        context = multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        self.process = context.Process(target=_serve, args=(theirs, log.level))
+        with theirs:
+            self.process.start()
+
+    def run(self, job: Job) -> Any:
+        try:
+            self._pipe.send(job)
+            error, outcome = self._pipe.recv()
+        except (EOFError, OSError) as lost:
+            raise RunError(
+                "A worker process was killed, perhaps for lack of memory. Run again to continue."
+            ) from lost
+        if error:
+            raise error
+        return outcome
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.kill()
+        self.process.join()
+
+
+def _serve(pipe: Connection, level: int) -> None:
+    def end_with_parent() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent is not None
+        parent.join()
+        os._exit(1)
+
+    set_up_process(level)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent ends its workers
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    with contextlib.suppress(EOFError, BrokenPipeError):
+        while True:
+            try:
+                pipe.send((None, pipe.recv()()))
+            except (Exception, KeyboardInterrupt) as error:
+                pipe.send((error, None))
+
+
+def in_turn(jobs: Sequence[Job]) -> list[Any]:
     return [job() for job in jobs]
 
 
-@contextlib.contextmanager
-def worker_pool(count: int, preload: str | None = None) -> Iterator[ProcessPoolExecutor]:
-    """Leaving it, in any way, ends the workers at once."""
-    # Python frees the semaphores of workers that end so, and would warn of each.
-    if (quiet := "ignore:resource_tracker") not in sys.warnoptions:
-        sys.warnoptions.append(quiet)
-    context = multiprocessing.get_context("spawn")
-    lifeline, held = context.Pipe(duplex=False)
-    with lifeline, ProcessPoolExecutor(count, context, _start, (lifeline, log.level, preload)) as pool, held:
-        yield pool
+def side_by_side(jobs: Sequence[Job]) -> list[Any]:
+    """As `in_turn`, with a worker for each core. The jobs claim their cores themselves."""
+    if (count := min(len(jobs), allowed_cores())) <= 1:
+        return in_turn(jobs)
+    idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
+
+    def run(job: Job) -> Any:
+        worker = idle.get()
+        try:
+            return worker.run(job)
+        finally:
+            idle.put(worker)
+
+    with ThreadPoolExecutor(count) as threads, contextlib.ExitStack() as workers:
+        for _ in range(count):
+            idle.put(workers.enter_context(Worker()))
+        return list(threads.map(run, jobs))
 
 
-def _start(lifeline: Connection, level: int, preload: str | None) -> None:
-    set_up_process(level)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent ends its workers
-
-    def end_with_pool() -> None:
-        lifeline.poll(None)
-        os._exit(1)
-
-    threading.Thread(target=end_with_pool, daemon=True).start()
-    if preload:
-        importlib.import_module(preload)
-        threadpool_limits(1)
+def _prepare(module: str) -> None:
+    importlib.import_module(module)
+    threadpool_limits(1)
 
 
-@contextlib.contextmanager
-def spare_cores(home: Home, preload: str) -> Iterator[RunAll]:
-    """As `in_turn` for a caller that holds one core, with the help of any others that are free.
+class _Helpers:
+    def __init__(self, home: Home, module: str) -> None:
+        self.home, self.module = home, module
+        self.waiting: deque[tuple[Job, Future[Any]]] = deque()
+        self.workers: list[Worker] = []
+        self.closed = threading.Event()
 
-    The jobs must be functions of their arguments alone. `preload` is the module that they need.
-    """
-    waiting: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
-    closed, asking = threading.Event(), threading.Lock()
-
-    def lend_a_core(number: int) -> None:
-        closed.wait(number * RECRUITING_S)
-        started = False
-        # The core is given up after each job, for long enough that a simulation or a stage can take it.
-        while not closed.wait(1.5 * POLL_S):
-            with contextlib.suppress(Exception), contextlib.ExitStack() as held:
-                with asking:
-                    if not waiting:
-                        continue
-                    held.enter_context(claim_cores(home, 1, closed))
-                started = started or pool.submit(bool, 1).result()
-                job, future = waiting.popleft()
-                try:
-                    future.set_result(pool.submit(job).result())
-                except BaseException as error:
-                    future.set_exception(error)
-                    return
-
-    def run_all(jobs: Sequence[Callable[[], Any]]) -> list[Any]:
+    def run_all(self, jobs: Sequence[Job]) -> list[Any]:
         futures: list[Future[Any]] = [Future() for _ in jobs]
-        waiting.extend(zip(jobs, futures, strict=True))
-        while True:
-            try:
-                job, future = waiting.popleft()
-            except IndexError:
-                break
+        self.waiting.extend(zip(jobs, futures, strict=True))
+        while taken := self._take():
+            job, future = taken
             future.set_result(job())
         # A job that failed elsewhere runs again here, as its worker may only have been killed.
         return [job() if one.exception() else one.result() for job, one in zip(jobs, futures, strict=True)]
 
-    spare = allowed_cores() - 1
-    with worker_pool(max(spare, 1), preload) as pool:
-        for number in range(1, spare + 1):
-            threading.Thread(target=lend_a_core, args=(number,), daemon=True).start()
+    def help(self, delay_s: float) -> None:
+        """Do one job whenever a core is idle, until anything goes wrong."""
+        self.closed.wait(delay_s)
+        worker = None
+        with contextlib.suppress(Exception), contextlib.ExitStack() as own:
+            while not self.closed.wait(POLL_S):
+                with idle_core(self.home) if self.waiting else contextlib.nullcontext(False) as granted:
+                    if granted and worker is None:
+                        self.workers.append(worker := own.enter_context(Worker()))
+                        worker.run(partial(_prepare, self.module))
+                    if granted and worker and (taken := self._take()):
+                        job, future = taken
+                        try:
+                            future.set_result(worker.run(job))
+                        except Exception as error:
+                            future.set_exception(error)
+                            return
+
+    def _take(self) -> tuple[Job, Future[Any]] | None:
+        with contextlib.suppress(IndexError):
+            return self.waiting.popleft()
+        return None
+
+
+@contextlib.contextmanager
+def spare_cores(home: Home, module: str) -> Iterator[RunAll]:
+    """As `in_turn` for a caller that holds one core, with the help of any others that are idle.
+
+    The jobs must be functions of their arguments alone. `module` is the one that they need.
+    """
+    helpers, cores = _Helpers(home, module), allowed_cores()
+    with ThreadPoolExecutor(cores) as threads:
         try:
-            yield run_all
+            for number in range(1, cores):
+                threads.submit(helpers.help, number * RECRUITING_S)
+            yield helpers.run_all
         finally:
-            closed.set()
+            helpers.closed.set()
+            for worker in helpers.workers:
+                worker.process.kill()

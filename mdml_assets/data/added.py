@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from mdml_assets.core.errors import UserError
 from mdml_assets.core.hashing import short_id
-from mdml_assets.core.home import read_json, write_json
+from mdml_assets.core.home import new_folder, read_json, write_json
 from mdml_assets.core.study import Partition, Study
 
 if TYPE_CHECKING:
@@ -99,13 +99,9 @@ def study_files(study: Study, key: str | None = None) -> list[AddedFile]:
 def keep(partition: Partition, path: Path, addition: Addition) -> AddedFile:
     """Store a copy, which appears whole or not at all."""
     folder = partition.home.create().added(partition.study.name, partition.key) / addition.id
-    draft = folder.with_name(f".{uuid.uuid4().hex}")
-    try:
+    with new_folder(folder) as draft:
         write_json(draft / OPTIONS, asdict(addition))
         shutil.copyfile(path, draft / addition.safe_name)
-        draft.rename(folder)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
     return AddedFile(partition, folder, addition)
 
 

@@ -17,7 +17,7 @@ from mdml_assets.data.reading import read_cells
 from mdml_assets.data.reading.headers import splits
 from mdml_assets.data.reading.rows import about
 from mdml_assets.data.reading.table import fold, listed
-from mdml_assets.data.reading.units import conversions
+from mdml_assets.data.reading.units import conversions, says_percent
 from mdml_assets.simulation.averages import read_ave_time
 from mdml_assets.simulation.thermo import read_log
 
@@ -169,7 +169,7 @@ def _fractions(strain: pd.Series, unit: str | None) -> pd.Series:
             f"{strain.name!r} starts at {start:g}, and a strain starts near zero. "
             "If it is the specimen's length, add --strain-unit length."
         )
-    if unit is None and re.search("%|per ?cent|pct", fold(str(strain.name))):
+    if unit is None and says_percent(fold(str(strain.name))):
         unit = "percent"
     elif unit is None and strain.max() > 2:
         log.info("%r reaches %g, so it is read as percent. See --strain-unit.", strain.name, strain.max())

@@ -2,16 +2,14 @@
 
 import json
 import uuid
-from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 
-from mdml_assets.core.cores import allowed_cores
 from mdml_assets.core.disk import needing_room
-from mdml_assets.core.errors import RunError
 from mdml_assets.core.home import log
 from mdml_assets.core.records import Inspector, read_record
 from mdml_assets.core.stages import partitions_of, stages
 from mdml_assets.core.study import Partition, Study
-from mdml_assets.core.workers import worker_pool
+from mdml_assets.core.workers import side_by_side
 from mdml_assets.reporting.page import write_page
 
 
@@ -22,13 +20,14 @@ def run_study(study: Study, partitions: list[Partition]) -> list[Partition]:
 
         with needing_room(study.home.root), open_instance(study.home) as instance:
             fail_abandoned_runs(instance, study.home)
-    _run_all([partition for partition in partitions if _outdated(partition)])
+    side_by_side([partial(_run, partition) for partition in partitions if _outdated(partition)])
     if study.spec.learning.pooled:
         pool = study.model_partition()
         if blocker := Inspector().blocker(pool, stages(study)["surrogates"]):
             log.info("%s trains on all its partitions together, and waits for its %s", pool, blocker)
         else:
-            _run_all([pool] if _outdated(pool) else [])
+            if _outdated(pool):
+                _run(pool)
             partitions = [*partitions, pool]
     if any(read_record(one, "report") for one in partitions_of(study, stages(study)["report"])):
         write_page(study)  # which restores a lost page, and marks the partitions that are stale
@@ -41,22 +40,6 @@ def _outdated(partition: Partition) -> bool:
     if current := all(inspector.status(partition, stage).state == "current" for stage in own):
         log.info("%s is up to date", partition)
     return not current
-
-
-def _run_all(partitions: list[Partition]) -> None:
-    workers = min(len(partitions), allowed_cores())
-    if workers <= 1:
-        for partition in partitions:
-            _run(partition)
-        return
-    try:
-        with worker_pool(workers) as pool:
-            for future in [pool.submit(_run, partition) for partition in partitions]:
-                future.result()
-    except BrokenProcessPool as error:
-        raise RunError(
-            "A worker process was killed, perhaps for lack of memory. Run again to continue."
-        ) from error
 
 
 def _run(partition: Partition) -> None:

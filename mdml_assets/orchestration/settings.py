@@ -21,25 +21,24 @@ class Settings(dg.ConfigurableResource):
     overrides: list[str] = Field([], description="As for --set, such as simulation.budget_cpu_s=600")
     reset: bool = Field(False, description="Forget the remembered profile and overrides first")
     pinned: str | None = Field(
-        None, description="From `mdml run`: its settings as JSON, which no later command changes"
+        None, description="From `mdml run`: its settings as JSON. They hold unless another field is given"
     )
 
     def study(self, name: str) -> Study:
-        if self.pinned:
+        changed = self.profile or self.overrides or self.reset
+        if self.pinned and not changed:
             return load_study(name, reset=True, **json.loads(self.pinned))
         study = load_study(
             name, profile=self.profile, overrides=parse_settings(self.overrides), reset=self.reset
         )
-        if self.profile or self.overrides or self.reset:
+        if changed:
             remember_settings(study)
         return study
 
     @contextlib.contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
+        home = Home.current().create()
         # `mdml run` holds the lock itself, from before the run exists.
-        with (
-            contextlib.nullcontext()
-            if self.pinned or not context.run
-            else alive(Home.current().create(), context.run.run_id)
-        ):
+        unheld = context.run and not home.run_lock(context.run.run_id).exists()
+        with alive(home, context.run.run_id) if context.run and unheld else contextlib.nullcontext():
             yield self

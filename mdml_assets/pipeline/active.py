@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mdml_assets.core.cores import claim_cores
 from mdml_assets.core.home import log
 from mdml_assets.pipeline.beliefs import Candidates
 from mdml_assets.simulation.campaign import Campaign
@@ -36,7 +37,8 @@ def learn_actively(
     total = sum(estimate_cost(run.case(partition)) for run in runs)
     choices: list[dict[str, Any]] = []
     for number in itertools.count(1):
-        belief, informed = candidates.belief(literature, runs)
+        with claim_cores(partition.home):
+            belief, informed = candidates.belief(literature, runs)
         error = belief.error if informed else math.nan
         for choice in choices:
             choice.setdefault("error", error)

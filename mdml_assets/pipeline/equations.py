@@ -102,13 +102,13 @@ def compare_equations(
     if not (definitions := settings.variables or numeric):
         raise UserError("Equations need a numeric input. Define some under the parameter `variables`.")
     training = samples[filtered(partition, observations, samples, ~tested & samples.testable.to_numpy())]
-    fitting, test = (
-        _fitting(part, definitions, logarithmic)
-        for part in (training, samples[tested & samples.testable.to_numpy()])
-    )
+    held_out = samples[tested & samples.testable.to_numpy()]
+    fitting, test = (_fitting(part, definitions, logarithmic) for part in (training, held_out))
     if len(fitting.values) < MIN_ROWS // 2 or not len(test.values):
         log.warning("%s: too few rows of %s have every variable, so it gets no equations.", partition, target)
         return []
+    groups = group_codes(held_out.states, settings.by or list(partition.inputs))
+    groups = groups[_variables(held_out, definitions)[1]]
     domain, positive = _fitting(samples, definitions, logarithmic).variables, bool((fitting.values > 0).all())
     points, surroundings = probes(domain), probes(domain, MARGIN)
 
@@ -128,7 +128,7 @@ def compare_equations(
             "pole": has_pole(equation, points),
             "negative": positive and is_negative(equation, points),
             "training_error": fitting.error(equation),
-            **_metrics(test.values, evaluate(equation, test.variables), log_scale),
+            **_metrics(test.values, evaluate(equation, test.variables), log_scale, groups),
             "latex": as_latex(equation),
             "variables": ", ".join(f"{name} = {text}" for name, text in definitions.items() if name != text),
         }
@@ -136,13 +136,17 @@ def compare_equations(
     ]
 
 
-def _fitting(samples: Samples, definitions: dict[str, str], logarithmic: bool) -> Fitting:
-    """The rows in which every variable has a value."""
+def _variables(samples: Samples, definitions: dict[str, str]) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Their values, and the mask of the rows in which each has one."""
     columns = {
         name: column.to_numpy(float) for name, column in samples.states.select_dtypes("number").items()
     }
     variables = {name: evaluate(parse(text, columns), columns) for name, text in definitions.items()}
-    whole = np.isfinite(list(variables.values())).all(axis=0)
+    return variables, np.logical_and.reduce([np.isfinite(values) for values in variables.values()])
+
+
+def _fitting(samples: Samples, definitions: dict[str, str], logarithmic: bool) -> Fitting:
+    variables, whole = _variables(samples, definitions)
     variables = {name: values[whole] for name, values in variables.items()}
     return Fitting(variables, samples.values.to_numpy()[whole, 0], logarithmic)
 
@@ -154,11 +158,13 @@ def _references(fitting: Fitting, settings: Settings) -> Iterator[tuple[str, Equ
         yield f"{name}, refitted", rounded(fitting.refit(given, starts=12, steps=100))
 
 
-def _metrics(observed: np.ndarray, predicted: np.ndarray, log_scale: bool) -> dict[str, float]:
+def _metrics(
+    observed: np.ndarray, predicted: np.ndarray, log_scale: bool, groups: np.ndarray
+) -> dict[str, float]:
     """A metric is left out if the equation has no value in some test row."""
     with np.errstate(all="ignore"):
         scores = (
-            score(observed, predicted, predicted, predicted, log_scale)
+            score(observed, predicted, predicted, predicted, log_scale, groups)
             if np.isfinite(predicted).all()
             else {}
         )

@@ -115,13 +115,20 @@ def _attempt(partition: Partition, stage: Stage, record: Record, previous: Recor
             log.warning("%s: the check %s warns: %s", partition, check.name, check.summary)
     return replace(
         record,
-        inputs=record.inputs | output.inputs,
+        inputs=_still_true(record.inputs, stage_inputs(partition, stage)) | output.inputs,
         outputs={home.relative(path): hash_file(path) for path in files},
         figures={home.relative(path): hash_file(path) for path in images},
         rows={name: len(frame) for name, frame in tables.items()},
         checks=checks,
         unfinished=output.unfinished,
     )
+
+
+def _still_true(before: dict[str, str], now: dict[str, str]) -> dict[str, str]:
+    """The stage may have read either version of an input that changed meanwhile, so it matches neither."""
+    return {
+        label: before[label] if before.get(label) == now.get(label) else "changed" for label in before | now
+    }
 
 
 def _with_partition(frame: pd.DataFrame, partition: Partition) -> pd.DataFrame:

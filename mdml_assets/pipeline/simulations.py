@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mdml_assets.core.checks import AGREEMENT, FINISHED, Check
+from mdml_assets.core.cores import claim_cores
 from mdml_assets.core.errors import unknown
 from mdml_assets.core.schema import STANDARD_TABLES
 from mdml_assets.core.stages import RESULTS, stage_of, stored_results
@@ -23,7 +24,8 @@ TOLERATED_BIAS = 0.1
 def run_simulations(partition: Partition) -> Output:
     campaign = Campaign(partition)
     literature = partition_table(partition, "literature")
-    campaign.latest()  # first, so that cases whose analysis alone has changed count as stored
+    with claim_cores(partition.home):
+        campaign.latest()  # first, so that cases whose analysis alone has changed count as stored
     plan = plan_cases(partition)
     runs = campaign.run(case for case, _ in plan.cases)
     tables = {}

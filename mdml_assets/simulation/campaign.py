@@ -1,5 +1,6 @@
 """Driving the protocols of many cases at once through the run store."""
 
+import functools
 import json
 import queue
 from collections import deque
@@ -122,7 +123,24 @@ class Campaign:
 
     def _stored(self, case: Case) -> Run | None:
         path = run_path(self.partition, run_id(case, self.recipe))
-        return run if path.exists() and not (run := Run.read(path)).crashed else None
+        if path.exists() and not (run := Run.read(path)).crashed:
+            return run
+        # Another budget gives another cap, under which a pruned run cannot be replayed.
+        for run in self._earlier.get(case.id, ()):
+            if run.answers(case) and not all(
+                stored_segment(self.partition.home, one) for one in run.segments
+            ):
+                return run
+        return None
+
+    @functools.cached_property
+    def _earlier(self) -> dict[str, list[Run]]:
+        """By case: the finished runs of this recipe, the longest first."""
+        runs: dict[str, list[Run]] = {}
+        for run in sorted(stored_runs(self.partition), key=lambda run: -run.cost_s):
+            if run.recipe == self.recipe and not run.crashed:
+                runs.setdefault(run.case_id, []).append(run)
+        return runs
 
     def _reanalyse(self, run: Run) -> Run | None:
         try:

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import shutil
+import subprocess
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,11 +14,10 @@ from pydantic import Field, PositiveInt, model_validator
 
 from mdml_assets.core.cores import allowed_cores
 from mdml_assets.core.errors import UserError
-from mdml_assets.core.home import Home
+from mdml_assets.core.home import Home, log
 from mdml_assets.core.schema import Section
 from mdml_assets.core.toml import read_toml, validate
 from mdml_assets.simulation.lammps import Lammps
-from mdml_assets.simulation.process import stop_all
 from mdml_assets.simulation.protocol import Segment
 from mdml_assets.simulation.store import Task, run_task
 
@@ -82,12 +82,9 @@ def _local(ranks: int) -> Iterator[tuple[Submit, int]]:
             (lambda task: pool.submit(run_task, task, 1 if task.step.script_version else ranks, cancelled)),
             slots,
         )
-    except BaseException:
+    finally:
         cancelled.set()
-        pool.shutdown(wait=False, cancel_futures=True)
-        stop_all()
-        raise
-    pool.shutdown()
+        pool.shutdown(cancel_futures=True)
 
 
 @contextlib.contextmanager
@@ -108,6 +105,11 @@ def _distributed(settings: ExecutorSettings, home: Home) -> Iterator[tuple[Submi
         with client:
             pool = client.get_executor(pure=False)
             threads = sum(client.nthreads().values())
+            if not threads:
+                log.info(
+                    "Waiting for workers: %s",
+                    settings.address or f"see squeue, and the logs in {home.root / 'slurm'}",
+                )
             slots = max(threads, FEWEST_DASK_SLOTS) if settings.address else settings.jobs
             yield (lambda task: pool.submit(run_task, task)), slots
 
@@ -127,6 +129,8 @@ def _slurm(settings: ExecutorSettings, home: Home) -> Any:
         # A scheduler runs whatever it is sent, so it listens only to holders of a throwaway key.
         "security": True,
         "silence_logs": logging.ERROR,
+        # dask-jobqueue would ask for 30 minutes, in which a longer segment never finishes.
+        "job_directives_skip": [] if "walltime" in settings.slurm else ["-t "],
     } | settings.slurm
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"} | settings.slurm.get(
         "scheduler_options", {}
@@ -136,5 +140,12 @@ def _slurm(settings: ExecutorSettings, home: Home) -> Any:
         cluster = SLURMCluster(**options)
     except (TypeError, ValueError) as error:
         raise UserError(f"executor.toml: [slurm] is not valid: {error}") from error
+    # The cluster would only log a refusal, and wait for ever.
+    trial = subprocess.run(
+        ["sbatch", "--test-only"], input=cluster.job_script(), capture_output=True, text=True
+    )
+    if trial.returncode:
+        cluster.close()
+        raise UserError(f"Slurm refuses the job. Mend [slurm] in executor.toml. {trial.stderr.strip()}")
     cluster.adapt(minimum=1, maximum=settings.jobs)  # which also replaces pre-empted jobs
     return cluster

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import os
 import re
 from collections.abc import Generator, Mapping
 from dataclasses import replace
@@ -75,15 +76,18 @@ def _step(case: Case, replica: int, chain: list[Segment]) -> Step:
     seed = case.random_seed(replica, len(chain)) if chain else case.random_seed(replica)
     cost_s = estimate_cost(case) / (settings.replicas * settings.segments)
     step = case.step(str(settings.deck), parent=parent, cost_s=cost_s, seed=seed)
-    if settings.segments == 1:
-        return step
-    if not (chain or _READS_RESTART.search(case.step(str(settings.deck), continued=True).text)):
+    # A deck that reads that file from the start has it among `simulation.files`.
+    if START_RESTART not in map(os.path.basename, settings.files) and _READS_RESTART.search(
+        case.step(str(settings.deck), continued=True).text
+    ):
+        return replace(step, text=f"{step.text}\nwrite_restart {END_RESTART}\n")
+    if settings.segments > 1:
         raise UserError(
             f"simulation.segments is {settings.segments}, but {settings.deck} would start afresh in each. "
             f"Write its set-up as {{% if continued %}} read_restart {START_RESTART} "
             "{% else %} ... {% endif %}, on lines of their own."
         )
-    return replace(step, text=f"{step.text}\nwrite_restart {END_RESTART}\n")
+    return step
 
 
 def _least_cost(segment: Segment) -> float:

@@ -12,12 +12,15 @@ from pathlib import Path
 
 from mdml_assets.core.disk import DiskFull, is_full
 
-WATCH_S = 1.0
+WATCH_S = 0.25
 # The shell's standard input is a pipe that only mdml holds. It closes however mdml ends, even on
 # `kill -9`, and the watcher then ends the process group that was made for this one child.
 _GUARD = 'exec 3<&0; (read -r _ <&3; kill -KILL 0) & "$@" </dev/null 3<&-; exit $?'
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_running: set["subprocess.Popen[bytes]"] = set()
+# Open MPI 4 and 5 would bind the ranks of every run to the same first cores.
+_UNBOUND = dict.fromkeys(
+    ("OMPI_MCA_hwloc_base_binding_policy", "PRTE_MCA_hwloc_default_binding_policy"), "none"
+)
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,13 @@ class Outcome:
     timed_out: bool
 
 
-def run_guarded(command: Sequence[str], folder: Path, output: Path, timeout_s: float) -> Outcome:
+def run_guarded(
+    command: Sequence[str],
+    folder: Path,
+    output: Path,
+    timeout_s: float,
+    cancelled: threading.Event | None = None,
+) -> Outcome:
     with output.open("wb") as stream:
         child = subprocess.Popen(
             ["/bin/sh", "-c", _GUARD, "mdml", *command],
@@ -35,9 +44,11 @@ def run_guarded(command: Sequence[str], folder: Path, output: Path, timeout_s: f
             stdin=subprocess.PIPE,
             stdout=stream,
             stderr=subprocess.STDOUT,
-            env=os.environ | _ONE_THREAD,
+            env=_UNBOUND | dict(os.environ) | _ONE_THREAD,
             process_group=0,
         )
+    assert child.stdin is not None
+    lifeline = child.stdin
     deadline, ended = time.monotonic() + timeout_s, threading.Event()
     faults: set[str] = set()
 
@@ -47,35 +58,24 @@ def run_guarded(command: Sequence[str], folder: Path, output: Path, timeout_s: f
                 faults.add("timeout")
             if is_full(folder):
                 faults.add("disk")
-        _stop(child)
+            if cancelled and cancelled.is_set():
+                faults.add("cancelled")
+        lifeline.close()
 
-    _running.add(child)
     try:
         threading.Thread(target=watch, daemon=True).start()
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = code = os.waitstatus_to_exitcode(status)
     finally:
         ended.set()
-        _running.discard(child)
-        _stop(child)
+        lifeline.close()
     # LAMMPS does not check every write, so on a full disk it can end well and leave half a file.
     if "disk" in faults or is_full(folder):
         raise DiskFull(folder)
     return Outcome(code if code >= 0 else 128 - code, usage.ru_utime + usage.ru_stime, "timeout" in faults)
 
 
-def stop_all() -> None:
-    """End every child of this process that is still running."""
-    for child in list(_running):
-        _stop(child)
-
-
 def describe_exit(exit_code: int) -> str:
     with contextlib.suppress(ValueError):
         return f"was ended by {signal.Signals(exit_code - 128).name}"
     return f"exited with code {exit_code}"
-
-
-def _stop(child: "subprocess.Popen[bytes]") -> None:
-    assert child.stdin is not None
-    child.stdin.close()

@@ -37,6 +37,16 @@ class Run:
     def case(self, partition: Partition) -> Case:
         return Case(partition, self.inputs, self.seed, self.precision, self.cap_cpu_s)
 
+    def answers(self, case: Case) -> bool:
+        """Whether simulating the same case with this precision and cap would add nothing."""
+        imprecise = any(
+            (row.get(f"{target}_se") or 0) > case.precision * abs(row.get(target) or 0)
+            or row.get(f"reason_{target}")
+            for row in self.rows
+            for target in case.partition.spec.targets
+        )
+        return self.precision <= case.precision and (self.cap_cpu_s >= case.cap_cpu_s or not imprecise)
+
     def records(self) -> list[dict[str, Any]]:
         """The rows, each with the case's inputs and where it came from."""
         origin = {"run_id": self.run_id, "seed": self.seed, "cpu_s": self.cpu_s / max(len(self.rows), 1)}

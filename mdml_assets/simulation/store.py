@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock
 
-from mdml_assets.core.cores import claim_cores
+from mdml_assets.core.cores import claim_cores, first_free
 from mdml_assets.core.hashing import hash_file, hash_value, short_id
 from mdml_assets.core.home import Home, read_json, write_json
 from mdml_assets.simulation.process import Outcome, describe_exit, run_guarded
@@ -77,15 +77,15 @@ def run_task(task: Task, cores: int = 0, cancelled: threading.Event | None = Non
     """
     home, step = task.home, task.step
     identity = segment_id(step, task.version)
-    with segment_lock(home, identity):
+    with first_free([segment_lock(home, identity)], cancelled):
         if segment := stored_segment(home, identity):
             return segment
-        work = home.runs / "unfinished" / identity
+        work = home.unfinished / identity
         shutil.rmtree(work, ignore_errors=True)
         write_inputs(step, work)
         command = [sys.executable, SCRIPT] if step.script_version else [*task.lammps, "-in", DECK, "-nocite"]
         with claim_cores(home, cores, cancelled) if cores else contextlib.nullcontext():
-            outcome = run_guarded(command, work, work / SCREEN, task.timeout_s)
+            outcome = run_guarded(command, work, work / SCREEN, task.timeout_s, cancelled)
         if outcome.exit_code:
             cause = _failure(task, outcome, work)
             raise AtomsLost(cause) if "Lost atoms" in cause else SegmentFailed(cause)

@@ -84,3 +84,8 @@ def test_dagster_stores_its_runs_in_postgresql(postgres, toy, home, mdml):
         assert "Postgres" in type(instance.run_storage).__name__
         assert [run.status.value for run in instance.get_runs()] == ["SUCCESS", "SUCCESS"]
     assert not list(home.dagster.rglob("*.db"))
+
+
+def test_a_job_that_slurm_refuses_is_an_error(slurm, toy, home, mdml):
+    (home.root / "executor.toml").write_text(f'{SLURM}slurm.queue = "nonesuch"')
+    assert "Slurm refuses" in mdml("simulate", "toy", "-p", "light", "temperature=2", code=2).stderr

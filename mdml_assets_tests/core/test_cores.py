@@ -30,3 +30,20 @@ def test_a_wait_can_be_cancelled(home, monkeypatch):
     threading.Timer(0.05, cancelled.set).start()
     with claim_cores(home), pytest.raises(CancelledError), claim_cores(home, 1, cancelled):
         pass
+
+
+def test_a_campaign_does_not_starve_another_command(home, monkeypatch):
+    monkeypatch.setenv("MDML_CORES", "1")
+    turns, served = [], threading.Event()
+
+    def campaign():
+        while not served.is_set() and len(turns) < 100:
+            with claim_cores(home):
+                turns.append(time.sleep(0.1))
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(campaign)
+        time.sleep(0.15)
+        with claim_cores(home):
+            served.set()
+    assert len(turns) < 10

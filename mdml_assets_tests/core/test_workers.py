@@ -1,11 +1,13 @@
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
 
 from mdml_assets.core import workers
 from mdml_assets.core.cores import claim_cores
+from mdml_assets.core.errors import RunError
 
 # Workers import what they run, so the jobs are the standard library's.
 NAP_THEN_PID = "__import__('time').sleep(0.05) or __import__('os').getpid()"
@@ -41,9 +43,17 @@ def test_the_jobs_of_a_killed_worker_are_done_anyway(run_all):
         run_all([partial(divmod, 1, 0)])
 
 
-def test_leaving_a_pool_ends_a_busy_worker():
-    with workers.worker_pool(1) as pool:
-        worker = pool.submit(os.getpid).result()
-        pool.submit(time.sleep, 600)
+def test_leaving_ends_a_busy_worker():
+    with ThreadPoolExecutor() as threads, workers.Worker() as worker:
+        pid = worker.run(os.getpid)
+        sleeping = threads.submit(worker.run, partial(time.sleep, 600))
+    assert isinstance(sleeping.exception(), RunError)
     with pytest.raises(ProcessLookupError):
-        os.kill(worker, 0)
+        os.kill(pid, 0)
+
+
+def test_jobs_side_by_side_keep_their_order_and_their_errors(monkeypatch):
+    monkeypatch.setenv("MDML_CORES", "2")
+    assert workers.side_by_side([partial(pow, number, 2) for number in range(5)]) == [0, 1, 4, 9, 16]
+    with pytest.raises(ZeroDivisionError):
+        workers.side_by_side([partial(divmod, 1, 0), partial(time.sleep, 600)])

@@ -1,3 +1,4 @@
+import errno
 import os
 import select
 import shutil
@@ -10,10 +11,12 @@ import pytest
 
 from mdml_assets.core.errors import RunError, UserError
 from mdml_assets.core.loading import load_study
+from mdml_assets.simulation import pruning
 from mdml_assets.simulation.campaign import Campaign
 from mdml_assets.simulation.design import make_case, sobol_points
 from mdml_assets.simulation.lammps import find_lammps
 from mdml_assets.simulation.pruning import prune
+from mdml_assets.simulation.results import run_path
 
 
 def simulate(*temperatures, precision=None, seed=None, **overrides):
@@ -172,3 +175,35 @@ def test_mpi_ranks_need_an_mpi_build(toy, home):
     (home.root / "executor.toml").write_text("mpi_ranks = 2")
     with pytest.raises(UserError, match="built without MPI"):
         simulate(2)
+
+
+def test_another_cap_does_not_simulate_a_pruned_case_again(toy, wrapped_lammps):
+    calls, [run] = wrapped_lammps(), simulate(2, cap_cpu_s=5)
+    prune(load_study("toy").partition("light"), larger_than=1000)
+    assert simulate(2, cap_cpu_s=9) == [run]
+    assert len(started(calls)) == 2
+
+
+def test_pruning_spares_a_run_that_is_being_extended(toy, home):
+    simulate(2)
+    [longer] = simulate(2, precision=0.01)
+    partition = load_study("toy").partition("light")
+    run_path(partition, longer.run_id).unlink()  # as if it had been killed before its end
+    assert prune(partition, larger_than=1000) == (0, 0)
+
+
+def test_pruning_frees_a_disk_with_no_room_for_its_record(toy, home, wrapped_lammps, monkeypatch):
+    simulate(2)
+    wrapped_lammps("head -c 5000 /dev/zero >frames.dump; exit 1")
+    simulate(3)
+    assert pruning.prune_unfinished(home, larger_than=1000) == (1, 5000)
+    write = pruning.write_json
+
+    def write_if_room(path, value):
+        if (path.parent / "end.restart").exists():
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(path, value)
+
+    monkeypatch.setattr(pruning, "write_json", write_if_room)
+    assert prune(load_study("toy").partition("light"), larger_than=1000)[0] == 3
+    assert all("pruned" in path.read_text() for path in home.runs.rglob("segment.json"))

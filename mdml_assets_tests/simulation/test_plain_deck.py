@@ -153,3 +153,10 @@ def test_a_built_in_analysis_sees_every_segment(simulate):
     settings = 'analysis = "mdml_assets.simulation.analyses:green_kubo"\nparameters.steps = 1500\nsegments = '
     short, long = (simulate(deck, settings + count, "viscosity_lj") for count in "28")
     assert long["viscosity_lj_se"] < 0.8 * short["viscosity_lj_se"]
+
+
+def test_more_segments_continue_from_the_stored_ones(simulate, wrapped_lammps):
+    calls = wrapped_lammps()
+    for count in "13":
+        simulate(IN_PARTS, f"{TEMPERATURE}\nparameters.steps = 40\nsegments = {count}")
+    assert len(calls.read_text().splitlines()) == 3

@@ -21,7 +21,8 @@ def prune(
     from mdml_assets.simulation import pruning
 
     study = load_study(name)
-    rows = []
+    files, size = pruning.prune_unfinished(study.home, 1000 * larger_than, dry_run)
+    rows = [{"partition": "(unfinished runs)", "files": files, "size_MB": size / 1e6}] if files else []
     for partition in map(study.partition, [key] if key else study.keys):
         files, size = pruning.prune(partition, 1000 * larger_than, dry_run)
         rows.append({"partition": partition.key, "files": files, "size_MB": size / 1e6})
@@ -29,5 +30,5 @@ def prune(
     say(
         "Nothing was deleted."
         if dry_run
-        else "Extending or re-analysing these cases will simulate them again."
+        else "The results stay. Extending or re-analysing these cases needs them simulated again."
     )

@@ -12,7 +12,7 @@ from mdml_assets.core.schema import Column
 from mdml_assets.data.reading.matching import Matcher, column_option
 from mdml_assets.data.reading.numbers import NumberReader, Numbers, explain
 from mdml_assets.data.reading.table import as_text, fold, listed
-from mdml_assets.data.reading.units import PERCENT, PURE, conversions
+from mdml_assets.data.reading.units import PERCENT, PURE, conversions, says_percent
 
 # Columns that show a row to be of another material than a study that does not read them can mean.
 PHASE = re.compile(r"(?i)^phase$")
@@ -97,25 +97,30 @@ class RowParser:
 
     def _number(self, name: str, column: Column) -> dict[str, np.ndarray]:
         match = self.matcher.matches[name]
-        percent = 1 if match.conversion.unit in PERCENT else 0.01 if match.conversion.unit in PURE else np.nan
-        numbers = self._read(name, self.cells[match.header], percent)
+        cells, unit = self.cells[match.header], match.conversion.unit
+        in_percent = unit in PERCENT or (unit in PURE and says_percent(match.header))
+        percent = 1 if in_percent else 0.01 if unit in PURE else np.nan
+        numbers = self._read(name, cells, percent)
         values = match.conversion.values(numbers.values)
         if column.type == "integer":
             self._reject(values % 1 > 0, f"{name} is not a whole number")
         errors = None if numbers.errors is None else match.conversion.differences(numbers.errors)
         if f"{name}_se" in self.matcher.matches:
-            stated = self._errors(f"{name}_se", values)
+            # Beside a value that is itself in per cent, an error of 2% is two points.
+            shares = in_percent or (cells.dtype.kind != "f" and cells.str.endswith("%").to_numpy())
+            one_percent = np.where(shares, percent * match.conversion.scale, np.abs(values) / 100)
+            stated = self._errors(f"{name}_se", values, one_percent)
             errors = stated if errors is None else np.where(np.isnan(stated), errors, stated)
         return {name: values} if errors is None else {name: values, f"{name}_se": errors}
 
-    def _errors(self, name: str, values: np.ndarray) -> np.ndarray:
+    def _errors(self, name: str, values: np.ndarray, one_percent: np.ndarray) -> np.ndarray:
         match = self.matcher.matches[name]
         cells, percent = self.cells[match.header], np.False_
         if cells.dtype.kind != "f":
             percent, cells = cells.str.endswith("%").to_numpy(), cells.str.strip("±% ")
         amounts = np.abs(self._read(name, cells).values)
         stated = match.conversion.differences(amounts * np.abs(values) if match.relative else amounts)
-        return np.where(percent, amounts * np.abs(values) / 100, stated) / match.coverage
+        return np.where(percent, amounts * one_percent, stated) / match.coverage
 
     def _text(self, name: str, column: Column) -> pd.Series:
         cells = as_text(self.cells[self.matcher.matches[name].header])

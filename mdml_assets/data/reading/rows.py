@@ -1,7 +1,6 @@
 """A file's rows under a study's names and in its units."""
 
 import contextlib
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +17,7 @@ from mdml_assets.data.reading.numbers import NumberReader, explain, holds_number
 from mdml_assets.data.reading.parsing import RowParser
 from mdml_assets.data.reading.selection import add_constants, keep_where, pairs, require_columns, rows_with
 from mdml_assets.data.reading.table import ReadOptions, Table, as_text, fold, listed
+from mdml_assets.data.reading.units import says_percent
 
 CITATION = Column(type="text", aliases=["reference", "ref", "doi", "source"])
 _NO_OPTIONS = ReadOptions()
@@ -110,7 +110,7 @@ def read_cells(path: Path, sheet: str | None = None) -> pd.DataFrame:
         reader = NumberReader([cells[header] for header in numeric], table.delimiter)
         parsed = {}
         for header in numeric:
-            numbers = reader.read(cells[header], 1 if re.search("(?i)%|per ?cent|pct", header) else 0.01)
+            numbers = reader.read(cells[header], 1 if says_percent(header) else 0.01)
             for line, text in as_text(cells[header][numbers.unreadable]).items():
                 if looks_numeric(text):
                     raise UserError(f"Line {line}, {header!r}: {explain(text)}.")

@@ -117,6 +117,10 @@ def _readings(text: str, any_case: bool) -> Iterator[tuple[str, Any]]:
                 yield expression, unit
 
 
+def says_percent(header: str) -> bool:
+    return bool(re.search("(?i)%|per ?cent|pct", header))
+
+
 def is_unit(text: str) -> bool:
     return text in PURE or any(_readings(text, any_case=False))
 

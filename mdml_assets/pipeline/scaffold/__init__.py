@@ -1,9 +1,7 @@
 """Writing a new study under the home, for `mdml new`."""
 
 import json
-import shutil
 import tomllib
-import uuid
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 
 from mdml_assets.core.errors import UserError
-from mdml_assets.core.home import Home, write_atomically
+from mdml_assets.core.home import Home, new_folder, write_atomically
 from mdml_assets.core.loading import PROFILES, STUDY_FILE, study_folders
 from mdml_assets.core.schema import NAME, StudySpec
 from mdml_assets.core.study import Study, resource_folder
@@ -83,11 +81,7 @@ def _render(template: str, **variables: Any) -> str:
 
 def _write(home: Home, name: str, files: dict[str, str]) -> Path:
     """The folder appears whole, since a running UI watches for new studies."""
-    draft = home.create().root / f".{uuid.uuid4().hex}"
-    try:
+    with new_folder(folder := home.create().studies / name) as draft:
         for file, text in files.items():
             write_atomically(draft / file, text)
-        home.studies.mkdir(exist_ok=True)
-        return draft.rename(home.studies / name)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+    return folder

@@ -1,5 +1,6 @@
 """A partition's molecular model, and its thermodynamic state at a case's temperature and pressure."""
 
+import difflib
 import math
 from dataclasses import dataclass
 from typing import Annotated, Self
@@ -7,6 +8,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, Field, model_validator
 
 from mdml_assets.analysis.green_kubo_units import AVOGADRO, BOLTZMANN
+from mdml_assets.core.errors import unknown
 from mdml_assets.core.toml import validate
 from mdml_assets.simulation.protocol import Case
 
@@ -73,6 +75,10 @@ _LOOKALIKES = {
 
 def model_of(case: Case) -> Model:
     constants = case.partition.constants
+    # Other constants are the user's own, but one misspelt would leave a part out of the molecule.
+    for name in constants.keys() - Model.model_fields:
+        if difflib.get_close_matches(name, Model.model_fields.keys() - constants, cutoff=0.8):
+            raise unknown(f"constant of {case.partition.key}", name, Model.model_fields)
     if "fluid" in constants:
         constants = {"molar_mass_g_mol": 1000 * fluid(case.partition).molar_mass(), **constants}
     return validate(Model, constants, case.partition.study.name, f"partitions.{case.partition.key}.constants")

@@ -89,7 +89,6 @@ def _step(case: Case, plan: Plan, replica: int, steps: int, parent: Segment | No
         parent=parent,
         files=files,
         cost_s=_cost(plan, steps, first=not parent),
-        continues=bool(parent),
         steps=steps,
         seed=case.random_seed(replica),
         plan=plan,

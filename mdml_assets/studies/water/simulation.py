@@ -48,6 +48,10 @@ class Sampling(Section):
 
 def _sampling(case: Case) -> Sampling:
     plan = validate(Sampling, case.settings.parameters, case.partition.study.name, "simulation.parameters")
+    if case.settings.replicas > 1:
+        raise UserError(
+            "This study samples one liquid, so it takes no simulation.replicas. Raise `clusters`."
+        )
     if plan.clusters_per_snapshot > plan.cells**3:
         raise UserError(f"The box has {plan.cells**3} molecules. Lower clusters_per_snapshot to that.")
     return plan

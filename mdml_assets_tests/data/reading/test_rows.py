@@ -387,3 +387,18 @@ def test_per_cent_cells_of_an_open_document(read):
         archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
         archive.writestr("content.xml", f'<table:table table:name="a">{rows}</table:table>')
     assert read(stream.getvalue(), "a.ods")["viscosity_uPa_s_se"].tolist() == [10]
+
+
+@pytest.mark.parametrize(
+    ("content", "unit", "expected"),
+    [
+        ("y,y_se\n45%,2%", "", (0.45, 0.02)),
+        ("y,z\n45% ± 2%,1", "", (0.45, 0.02)),
+        ("y,y_se\n0.45,2%", "", (0.45, 0.009)),
+        ("y (%),y_se (%)\n45%,2%", "%", (45, 2)),
+        ("y (%),y_se (%)\n45%,2%", "", (0.45, 0.02)),
+    ],
+)
+def test_the_error_of_a_percentage_is_in_points(read, content, unit, expected):
+    rows = read(content, known={"y": Column(unit=unit)})
+    assert tuple(rows.loc[0, ["y", "y_se"]]) == pytest.approx(expected)
