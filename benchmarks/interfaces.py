@@ -96,9 +96,9 @@ def bench_study(name: str, scratch: Path) -> None:
     time_it("`add`", "add", *where, large)
     time_it("`run`", "run", name)
     use(large)
-    time_it("`remove`", "remove", name, large.name)
     if study.spec.simulation:
         time_it("`simulate`", "simulate", *where, *first_state("simulations"), "--seed", 99)
+    time_it("`remove`", "remove", name, large.name)
 
 
 def show_by_study(names: list[str]) -> None:

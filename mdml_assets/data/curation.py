@@ -1,9 +1,11 @@
 """From literature and simulated rows to a verdict on every value, by the SQL models."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 import pandas as pd
 
-from mdml_assets.core.schema import StudySpec
 from mdml_assets.core.study import Partition
 from mdml_assets.data.rulings import read_rulings
 from mdml_assets.data.sql_models import Given, SqlModels
@@ -25,57 +27,64 @@ def rejudge(partition: Partition, observations: pd.DataFrame) -> pd.DataFrame:
     ).frame("observations")
 
 
-def _neighbourhoods(
-    spec: StudySpec, rows: pd.DataFrame, distinct: str
-) -> list[tuple[pd.DataFrame, np.ndarray]]:
-    """Sets of values to compare with each other, with their coordinates. Each has several of `distinct`."""
-    names = spec.curation.coordinates
-    if (
-        not names or rows[names].isna().all().any()
-    ):  # such as the density of a fluid with no equation of state
-        names = [name for name, column in spec.inputs.items() if column.numeric]
-    rows = rows[rows["reason"].isna()].dropna(subset=names).reset_index(drop=True)
-    if rows.empty:
-        return []
-    coordinates = unit_coordinates(rows, {name: spec.state_columns[name] for name in names})
-    groups = rows.groupby("neighbourhood", sort=True)
-    sizes = groups[distinct].nunique()
-    members = [groups.indices[group] for group in sizes.index[sizes > 1]]
-    return [(rows.iloc[one], coordinates[one]) for one in members]
+@dataclass(frozen=True)
+class _Values:
+    """The sound values of a model, in one table: one for each neighbourhood would cost far more."""
+
+    rows: pd.DataFrame
+    coordinates: np.ndarray
+    logarithmic: np.ndarray  # for each row
+
+    @classmethod
+    def of(cls, models: SqlModels, model: str, columns: list[str]) -> Self:
+        spec = models.partition.spec
+        names, numeric = spec.curation.coordinates, [name for name, c in spec.inputs.items() if c.numeric]
+        rows = models.frame(model, ["neighbourhood", "target", "value", "reason", *columns, *names, *numeric])
+        if not names or rows[names].isna().all().any():  # such as a density with no equation of state
+            names = numeric
+        rows = rows[rows["reason"].isna()].dropna(subset=names).reset_index(drop=True)
+        wanted = {name: spec.state_columns[name] for name in names}
+        logs = rows["target"].isin([name for name, column in spec.targets.items() if column.scale == "log"])
+        return cls(rows, unit_coordinates(rows, wanted) if len(rows) else np.empty((0, 0)), logs.to_numpy())
+
+    def neighbourhoods(self, distinct: str) -> list[np.ndarray]:
+        """The rows of each set of values to compare with each other. Each has several of `distinct`."""
+        groups = self.rows.groupby("neighbourhood", sort=True)
+        sizes = groups[distinct].nunique()
+        return [groups.indices[group] for group in sizes.index[sizes > 1]]
 
 
 def _source_comparisons(models: SqlModels) -> pd.DataFrame:
     """For each pair of origins that overlap, the ratio of one's values to the other's, row by row."""
-    spec = models.partition.spec
-    found = [pd.DataFrame({"neighbourhood": [0], "origin": [""], "other": [""], "log_ratio": [0.0]})[:0]]
-    for rows, coordinates in _neighbourhoods(spec, models.frame("deduplicated"), "origin"):
-        codes, origins = pd.factorize(rows["origin"])
-        logarithmic = spec.targets[rows["target"].iloc[0]].scale == "log"
-        own, other, ratio = compare_sources(coordinates, rows["value"].to_numpy(), codes, logarithmic)
-        pairs = {"origin": origins[own], "other": origins[other], "log_ratio": ratio}
-        found.append(pd.DataFrame({"neighbourhood": rows["neighbourhood"].iloc[0], **pairs}))
-    return pd.concat(found, ignore_index=True)
+    sound = _Values.of(models, "deduplicated", ["origin"])
+    values, (codes, origins) = sound.rows["value"].to_numpy(), pd.factorize(sound.rows["origin"])
+    found = [(np.empty(0, int),) * 3 + (np.empty(0),)]
+    for rows in sound.neighbourhoods("origin"):
+        local, present = pd.factorize(codes[rows])
+        logarithmic = sound.logarithmic[rows[0]]
+        own, other, ratio = compare_sources(sound.coordinates[rows], values[rows], local, logarithmic)
+        found.append((np.full(len(own), rows[0]), present[own], present[other], ratio))
+    first, own, other, ratio = map(np.concatenate, zip(*found, strict=True))
+    pairs = {"origin": origins[own], "other": origins[other], "log_ratio": ratio}
+    return pd.DataFrame({"neighbourhood": sound.rows["neighbourhood"].to_numpy()[first], **pairs})
 
 
 def _neighbour_fits(models: SqlModels) -> pd.DataFrame:
     """For each value: what its neighbours imply, and its distance from that in standard deviations."""
-    spec = models.partition.spec
-    found = [pd.DataFrame({"row_id": [""], "target": [""], "expected": [0.0], "sigmas": [0.0]})[:0]]
-    for rows, coordinates in (
-        _neighbourhoods(spec, models.frame("trusted"), "row_id") if spec.curation.outliers else []
-    ):
-        values, errors = rows["value"].to_numpy(), rows["value_se"].to_numpy()
-        logarithmic = spec.targets[rows["target"].iloc[0]].scale == "log"
-        expected, sigmas = neighbour_deviations(
-            coordinates,
-            np.log(values) if logarithmic else values,
-            errors / values if logarithmic else errors,
-            (rows["kind"] == "simulation").to_numpy(),
-            spec.curation.neighbours,
+    curation = models.partition.spec.curation
+    if not curation.outliers:
+        return pd.DataFrame({"row_id": [""], "target": [""], "expected": [0.0], "sigmas": [0.0]})[:0]
+    sound = _Values.of(models, "trusted", ["row_id", "value_se", "kind"])
+    values, errors = (sound.rows[name].to_numpy(float, copy=True) for name in ("value", "value_se"))
+    logs, simulated = sound.logarithmic, (sound.rows["kind"] == "simulation").to_numpy()
+    values[logs], errors[logs] = np.log(values[logs]), errors[logs] / values[logs]
+    expected, sigmas = np.full((2, len(values)), np.nan)
+    for rows in sound.neighbourhoods("row_id"):
+        expected[rows], sigmas[rows] = neighbour_deviations(
+            sound.coordinates[rows], values[rows], errors[rows], simulated[rows], curation.neighbours
         )
-        expected = np.exp(expected) if logarithmic else expected
-        found.append(rows[["row_id", "target"]].assign(expected=expected, sigmas=sigmas).dropna())
-    return pd.concat(found, ignore_index=True)
+    expected[logs] = np.exp(expected[logs])
+    return sound.rows[["row_id", "target"]].assign(expected=expected, sigmas=sigmas).dropna()
 
 
 # The two tables that the SQL models read and Python computes, since they need regressions.

@@ -1,6 +1,6 @@
 """SQL models: one SELECT a file, joined by `{{ ref('name') }}`, run in an in-memory DuckDB."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 import duckdb
@@ -57,8 +57,9 @@ class SqlModels:
         self._built: set[str] = set()
         self._building: set[str] = set()
 
-    def frame(self, name: str) -> pd.DataFrame:
-        return self._connection.sql(f"FROM {self._ref(name)}").to_arrow_table().to_pandas()
+    def frame(self, name: str, columns: Iterable[str] = ()) -> pd.DataFrame:
+        chosen = ", ".join(map(identifier, dict.fromkeys(columns))) or "*"
+        return self._connection.sql(f"SELECT {chosen} FROM {self._ref(name)}").to_arrow_table().to_pandas()
 
     def _ref(self, name: str) -> str:
         if name in self._building:

@@ -3,6 +3,7 @@
 import contextlib
 import importlib.metadata
 import io
+import os
 import time
 import traceback
 from collections.abc import Callable
@@ -56,13 +57,13 @@ def materialise(partition: Partition, stage: Stage, dagster_run_id: str | None =
         if previous and inspector.status(partition, stage).state == "current":
             record = previous
         else:
-            started = time.process_time()
+            started = _cpu_s(stage)
             draft = Record(stage_inputs(partition, stage), dagster_run_id=dagster_run_id)
             record = _attempt(partition, stage, draft, previous or Record({}))
             record = replace(
                 record,
                 finished_at=datetime.now(UTC).isoformat(timespec="seconds"),
-                cpu_s=round(time.process_time() - started, 2),
+                cpu_s=round(_cpu_s(stage) - started, 2),
                 versions={name: importlib.metadata.version(name) for name in _PACKAGES},
             )
             write_record(partition, stage.name, record)
@@ -122,6 +123,12 @@ def _attempt(partition: Partition, stage: Stage, record: Record, previous: Recor
         checks=checks,
         unfinished=output.unfinished,
     )
+
+
+def _cpu_s(stage: Stage) -> float:
+    """With that of any workers. The children of `simulations` are LAMMPS, which each run accounts for."""
+    times = os.times()
+    return time.process_time() + (times.children_user + times.children_system) * (stage.name != "simulations")
 
 
 def _still_true(before: dict[str, str], now: dict[str, str]) -> dict[str, str]:

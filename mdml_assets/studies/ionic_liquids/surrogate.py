@@ -21,9 +21,11 @@ class StructureSurrogate(RegressorMixin, BaseEstimator):
     """X has `smiles`, `temperature_K` and `pressure_MPa`; y is in S/m. See `docs/ionic-liquids.md`."""
 
     def fit(self, X: pd.DataFrame, y: Any) -> Self:
-        liquid, names = pd.factorize(
-            np.array([read_salt(text).smiles for text in X["smiles"]], object), sort=True
+        codes, texts = pd.factorize(X["smiles"])
+        canonical, names = pd.factorize(
+            np.array([read_salt(text).smiles for text in texts], object), sort=True
         )
+        liquid = canonical[codes]
         if len(names) > MAX_LIQUIDS:
             raise UserError(
                 f"The structure model takes up to {MAX_LIQUIDS} liquids, and there are {len(names)}. "
