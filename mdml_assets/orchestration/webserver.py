@@ -1,11 +1,12 @@
 """`mdml ui`: Dagster's webserver and daemon on the home's instance."""
 
 import os
+import runpy
 import signal
 import socket
 import sys
+import warnings
 from pathlib import Path
-from typing import NoReturn
 
 from mdml_assets.core.errors import UserError
 from mdml_assets.core.home import Home, log
@@ -14,8 +15,8 @@ from mdml_assets.orchestration.instance import fail_abandoned_runs, open_instanc
 HOST = "127.0.0.1"
 
 
-def serve(home: Home, port: int) -> NoReturn:
-    """Become `dagster dev`, so that signals reach it directly."""
+def serve(home: Home, port: int) -> None:
+    """Run `dagster dev` in this process, which has its imports already, and which signals reach."""
     try:
         socket.create_server((HOST, port)).close()
     except OSError as error:
@@ -30,17 +31,8 @@ def serve(home: Home, port: int) -> NoReturn:
         os.environ["MDML_LAMMPS"] = str(Path(lammps).expanduser().absolute())
     os.environ |= {"MDML_HOME": str(home.root), "DAGSTER_HOME": str(home.dagster)}
     os.chdir(home.dagster)  # Dagster would read a .env or import modules from the user's folder
-    arguments = [
-        "dev",
-        "-m",
-        "mdml_assets.definitions",
-        "-h",
-        HOST,
-        "-p",
-        str(port),
-        "--log-level",
-        "warning",
-    ]
+    sys.argv = f"dagster dev -m mdml_assets.definitions -h {HOST} -p {port} --log-level warning".split()
     # Dagster stops on SIGTERM by way of SIGINT, which a shell ignores for a job in the background.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    os.execv(sys.executable, [sys.executable, "-W", "ignore", "-m", "dagster", *arguments])
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    warnings.simplefilter("ignore")
+    runpy.run_module("dagster", run_name="__main__")
