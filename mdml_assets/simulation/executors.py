@@ -6,14 +6,14 @@ import shutil
 import subprocess
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
 from mdml_assets.core.cores import allowed_cores
-from mdml_assets.core.errors import UserError
+from mdml_assets.core.errors import RunError, UserError
 from mdml_assets.core.home import Home, log
 from mdml_assets.core.schema import Section
 from mdml_assets.core.toml import read_toml, validate
@@ -90,9 +90,11 @@ def _local(ranks: int) -> Iterator[tuple[Submit, int]]:
 @contextlib.contextmanager
 def _distributed(settings: ExecutorSettings, home: Home) -> Iterator[tuple[Submit, int]]:
     try:
-        from distributed import Client
+        from distributed.client import Client, ClosedClientError
     except ImportError as error:
         raise UserError("executor.toml needs mdml's `cluster` extra: pip install '.[cluster]'.") from error
+    if not log.isEnabledFor(logging.DEBUG):  # it logs a traceback for each lost connection
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     with (
         contextlib.nullcontext(settings.address) if settings.address else _slurm(settings, home) as scheduler
     ):
@@ -111,7 +113,10 @@ def _distributed(settings: ExecutorSettings, home: Home) -> Iterator[tuple[Submi
                     settings.address or f"see squeue, and the logs in {home.root / 'slurm'}",
                 )
             slots = max(threads, FEWEST_DASK_SLOTS) if settings.address else settings.jobs
-            yield (lambda task: pool.submit(run_task, task)), slots
+            try:
+                yield (lambda task: pool.submit(run_task, task)), slots
+            except (CancelledError, ClosedClientError) as error:
+                raise RunError("The Dask scheduler is gone. Start it, and run again to continue.") from error
 
 
 def _slurm(settings: ExecutorSettings, home: Home) -> Any:

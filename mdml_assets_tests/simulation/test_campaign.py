@@ -207,3 +207,17 @@ def test_pruning_frees_a_disk_with_no_room_for_its_record(toy, home, wrapped_lam
     monkeypatch.setattr(pruning, "write_json", write_if_room)
     assert prune(load_study("toy").partition("light"), larger_than=1000)[0] == 3
     assert all("pruned" in path.read_text() for path in home.runs.rglob("segment.json"))
+
+
+def test_a_lost_dask_scheduler_is_named(toy, home, mdml, wrapped_lammps, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    wrapped_lammps(f'touch "{tmp_path}/started"; sleep 5')
+    cluster = distributed.LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None)
+    with cluster, ThreadPoolExecutor() as threads:
+        (home.root / "executor.toml").write_text(f'kind = "dask"\naddress = "{cluster.scheduler_address}"')
+        patience = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "5s"}
+        command = threads.submit(mdml, "simulate", "toy", "-p", "light", "temperature=2", code=1, **patience)
+        while not ((tmp_path / "started").exists() or command.done()):
+            time.sleep(0.1)
+        cluster.sync(cluster.scheduler.close)
+        assert "scheduler is gone" in command.result().stderr
