@@ -56,7 +56,7 @@ def with_features(rows: pd.DataFrame, hook: Any) -> pd.DataFrame:
     if hook is None or rows.empty:
         return rows.assign(reason=None)
     derived = hook.transform(rows)
-    joined = pd.concat([rows.drop(columns=[name for name in derived if name in rows]), derived], axis=1)
+    joined = pd.concat([rows.drop(columns=[name for name in rows if name in derived]), derived], axis=1)
     return joined if "reason" in derived else joined.assign(reason=None)
 
 
