@@ -3,11 +3,14 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run test lint test-cluster bench
+.PHONY: run cluster test lint test-cluster bench
 
 run: $(VENV)/installed
 	$(BIN)/mdml run
 	@echo 'To put mdml on PATH: export PATH="$(abspath $(BIN)):$$PATH"'
+
+cluster: $(VENV)/installed
+	$(INSTALL) '.[cluster,postgres]'
 
 test: lint
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
@@ -20,8 +23,7 @@ lint: $(VENV)/installed-dev
 
 # Starts Slurm and PostgreSQL on loopback, mounts a small disk, and undoes all that.
 # See docs/campaigns.md for what it needs.
-test-cluster: $(VENV)/installed-dev
-	$(INSTALL) '.[postgres]'
+test-cluster: $(VENV)/installed-dev cluster
 	$(BIN)/pytest -m cluster mdml_assets_tests/cluster
 
 bench: $(VENV)/installed-dev

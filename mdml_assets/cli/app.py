@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from mdml_assets.core import __version__
 from mdml_assets.core.errors import UserError
 
 app = typer.Typer(
@@ -16,6 +17,21 @@ app = typer.Typer(
 )
 analyze = typer.Typer(help="Analyse files that mdml did not make.", no_args_is_help=True)
 app.add_typer(analyze, name="analyze")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"mdml {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 class Format(StrEnum):

@@ -7,7 +7,7 @@ from mdml_assets.core.checks import Check
 from mdml_assets.core.hashing import MISSING, hash_file, hash_value
 from mdml_assets.core.home import read_json, write_json
 from mdml_assets.core.stages import Stage, own_inputs, stages, upstream_of
-from mdml_assets.core.study import Partition
+from mdml_assets.core.study import Partition, Study
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,17 @@ def read_record(partition: Partition, stage: str) -> Record | None:
 
 def write_record(partition: Partition, stage: str, record: Record) -> None:
     write_json(partition.home.record(partition.study.name, stage, partition.key), asdict(record))
+
+
+def retire_dropped_stages(study: Study) -> None:
+    """Delete the tables and figures of any stage that the study no longer has. All can be made again."""
+    home, current = study.home, stages(study)
+    for path in home.root.glob(home.relative(home.record(study.name, "*", "*"))):
+        if path.parent.name not in current:
+            record = read_json(path)
+            for name in record["outputs"] | record["figures"]:
+                (home.root / name).unlink(missing_ok=True)
+            path.unlink(missing_ok=True)
 
 
 def stage_inputs(partition: Partition, stage: Stage) -> dict[str, str]:

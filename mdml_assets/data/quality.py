@@ -69,7 +69,11 @@ def check_quality(spec: StudySpec, tables: dict[str, pd.DataFrame]) -> Check:
         if suite := expectations(spec, name):
             count += len(suite)
             faults += [f"{name}: {fault}" for fault in _validate(frame, suite)]
-    return QUALITY.result(not faults, "; ".join(faults) or f"All {count} expectations are met.")
+    return QUALITY.result(
+        not faults,
+        "; ".join(faults)
+        or (f"All {count} expectations are met." if count else "No expectation is declared."),
+    )
 
 
 @functools.cache

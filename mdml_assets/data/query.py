@@ -65,6 +65,8 @@ def query(home: Home, sql: str) -> list[dict[str, Any]]:
         names = (
             ", ".join(".".join(key) for key in tables) or f"none yet in {home.root}; start with `mdml run`"
         )
-        raise UserError(f"{str(error).splitlines()[0]} Tables: {names}.") from error
+        # DuckDB would blame the schema, which is made only for the tables that the text names.
+        cause = re.sub(r" because schema .*", ".", str(error).splitlines()[0])
+        raise UserError(f"{cause} Tables: {names}.") from error
     except duckdb.Error as error:
         raise UserError(f"The query failed. {error}") from error

@@ -42,11 +42,13 @@ class _RunLog(logging.Handler):
 
 @contextlib.contextmanager
 def _progress_in_run_log(context: dg.AssetExecutionContext) -> Iterator[None]:
-    """For a run from the UI. Under `mdml run`, progress already goes to the terminal."""
+    """Under `mdml run` progress goes to the terminal, and only warnings are worth an event each."""
     handler = _RunLog(context)
-    if not log.handlers:
-        log.addHandler(handler)
+    if log.handlers:
+        handler.setLevel(logging.WARNING)
+    else:
         log.setLevel(logging.INFO)
+    log.addHandler(handler)
     try:
         yield
     finally:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 
 import dagster as dg
+from dagster._core.instance import InstanceRef
 from filelock import FileLock, Timeout
 
 from mdml_assets.core.errors import RunError
@@ -22,16 +23,25 @@ concurrency:
   runs:
     max_concurrent_runs: 4
 """
+_UNCAPTURED = {
+    "compute_logs": {
+        "module": "dagster._core.storage.noop_compute_log_manager",
+        "class": "NoOpComputeLogManager",
+    }
+}
 STARTING_S = 600  # how long a run may take to claim its lock
 
 
-def open_instance(home: Home) -> dg.DagsterInstance:
+def open_instance(home: Home, capture_output: bool = True) -> dg.DagsterInstance:
+    """Dagster captures output by helper processes, which can lose the last lines and print on Ctrl-C."""
     # Two processes that create one instance at once both fail.
     with FileLock(home.create().lock("dagster-instance")):
         if not (home.dagster / "dagster.yaml").exists():
             write_atomically(home.dagster / "dagster.yaml", CONFIGURATION)
         try:
-            instance = dg.DagsterInstance.from_config(str(home.dagster))
+            instance = dg.DagsterInstance.from_ref(
+                InstanceRef.from_dir(str(home.dagster), overrides=None if capture_output else _UNCAPTURED)
+            )
             instance.get_runs(limit=1)  # storage opens on first use
         except Exception as error:  # from YAML, Dagster's schema or a database driver
             raise RunError(

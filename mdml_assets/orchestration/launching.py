@@ -6,7 +6,7 @@ from functools import partial
 
 from mdml_assets.core.disk import needing_room
 from mdml_assets.core.home import log
-from mdml_assets.core.records import Inspector, read_record
+from mdml_assets.core.records import Inspector, read_record, retire_dropped_stages
 from mdml_assets.core.stages import partitions_of, stages
 from mdml_assets.core.study import Partition, Study
 from mdml_assets.core.workers import side_by_side
@@ -20,6 +20,7 @@ def run_study(study: Study, partitions: list[Partition]) -> list[Partition]:
 
         with needing_room(study.home.root), open_instance(study.home) as instance:
             fail_abandoned_runs(instance, study.home)
+    retire_dropped_stages(study)
     side_by_side([partial(_run, partition) for partition in partitions if _outdated(partition)])
     if study.spec.learning.pooled:
         pool = study.model_partition()
@@ -57,7 +58,7 @@ def _run(partition: Partition) -> None:
         "resources": {"settings": {"config": {"pinned": pinned}}},
     }
     run_id = str(uuid.uuid4())
-    with needing_room(home.root), open_instance(home) as instance, alive(home, run_id):
+    with needing_room(home.root), open_instance(home, capture_output=False) as instance, alive(home, run_id):
         result = job.execute_in_process(
             config,
             instance,

@@ -38,6 +38,7 @@ def rehearse_all(study: Study, partitions: list[Partition]) -> list[dict[str, An
     rows = [rehearse(partition, folder) for partition in partitions]
     if folder.exists():
         study.home.create()
-        hours = sum(row["estimated_cpu_s"] for row in rows) / 3600
-        log.info("The decks are in %s. Running them all costs about %.1f CPU-hours.", folder, hours)
+        seconds = sum(row["estimated_cpu_s"] for row in rows)
+        cost = f"{seconds} CPU-s" if seconds < 3600 else f"{seconds / 3600:,.1f} CPU-hours"
+        log.info("The decks are in %s. Running them all costs about %s.", folder, cost)
     return rows

@@ -59,6 +59,12 @@ def materialise(partition: Partition, stage: Stage, dagster_run_id: str | None =
         else:
             started = _cpu_s(stage)
             draft = Record(stage_inputs(partition, stage), dagster_run_id=dagster_run_id)
+            if previous and previous.failure:  # or, after a kill, `status` would show an error that is mended
+                write_record(
+                    partition,
+                    stage.name,
+                    replace(previous, failure="it is running, or was interrupted", users_mistake=False),
+                )
             record = _attempt(partition, stage, draft, previous or Record({}))
             record = replace(
                 record,

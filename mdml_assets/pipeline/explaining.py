@@ -75,7 +75,17 @@ class Probe:
         states = pd.concat([samples.features[list(inputs)] for _, samples in fits], ignore_index=True)
         rows = thinned(states, SWEEP_ROWS)
         sweeps: dict[str, pd.DataFrame] = {}
-        for name, column in sorted(inputs.items(), key=lambda item: not item[1].numeric):
+        # Where there is no room for every input, those that matter most to any target come first.
+        table = self.importances
+        shares = (
+            (table["change"] / table.groupby("target")["change"].transform("max"))
+            .groupby(table["feature"])
+            .max()
+        )
+        rank = shares.to_dict() if len(inputs) > SWEEP_INPUTS else {}
+        for name, column in sorted(
+            inputs.items(), key=lambda item: (-rank.get(item[0], 0), not item[1].numeric)
+        ):
             values = np.unique(states[name])
             if column.type == "text" or len(values) < 2 or len(sweeps) == SWEEP_INPUTS:
                 continue
@@ -91,6 +101,10 @@ class Probe:
         return explanation_figures.partial_dependence(self.spec, sweeps, targets[:FEW_TARGETS])
 
     def importance(self) -> Plot | None:
+        return explanation_figures.importance(self.spec, self.importances)
+
+    @functools.cached_property
+    def importances(self) -> pd.DataFrame:
         """Shuffles the inputs; or the model's features, where there is one input and so nothing to rank."""
         found = []
         for fitted, samples in self.hook_and_fits[1]:
@@ -116,8 +130,9 @@ class Probe:
                 sizes = sizes.reshape(-1, count)
                 rises = pd.DataFrame((sizes[1:] - sizes[0]).T, columns=names)
                 found += [(target, name, rises[name].mean(), rises[name].sem()) for name in names]
-        table = pd.DataFrame(found, columns=["target", "feature", "change", "change_se"])
-        return explanation_figures.importance(self.spec, table)
+        return pd.DataFrame(found, columns=["target", "feature", "change", "change_se"]).astype(
+            {"change": float}
+        )
 
     def learning_curve(self) -> Plot | None:
         chosen = partition_table(self.partition, "surrogates").query("published").set_index("target")

@@ -78,7 +78,8 @@ def headline(partitions: list[Partition]) -> list[dict[str, Any]]:
         }
         for model in (model for model in models if model["published"]):
             figures = {
-                name: values.get((model["target"], name)) for name in ("MAE", "MAPE", "R2", "coverage")
+                name: values.get((model["target"], name))
+                for name in ("MAE", "MAPE", "median_APE", "R2", "coverage")
             }
             rows.append(
                 {name: model[name] for name in ("partition", "target", "model", "rows")}

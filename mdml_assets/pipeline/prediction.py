@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from mdml_assets.data.reading import ReadOptions
 
 
-def load_published(partition: Partition) -> Published:
+def load_published(partition: Partition, warn: bool = True) -> Published:
     home, study = partition.home, partition.study
     path, record = home.model(study.name, partition.key), read_record(partition, "surrogates")
     remedy = f"`mdml run {partition.arguments}`"
@@ -37,6 +37,8 @@ def load_published(partition: Partition) -> Published:
         raise UserError(
             f"The model of {partition} does not load: {error}. {remedy} rebuilds it from the curated rows."
         ) from error
+    if not warn:
+        return model
     if (status := Inspector().status(partition, stages(study)["surrogates"])).state != "current":
         log.warning("The model of %s is out of date (%s). Update it with %s.", partition, status.why, remedy)
     for target in sorted(set(model.targets) - {one for fitted in model.fits for one in fitted.targets}):

@@ -25,7 +25,7 @@ def trace_prediction(study: Study, key: str | None, given: dict[str, str]) -> di
     partition = study.model_partition(prediction["partition"].iloc[0])
     require_intact(partition)
     _require_trained_on(partition)
-    spec, model = partition.spec, load_published(partition)
+    spec, model = partition.spec, load_published(partition, warn=False)
     curated, rejected = partition_table(partition, "curated"), partition_table(partition, "rejected")
     state = with_features(prediction.filter(["partition", *spec.state_columns]), model.hook)
 

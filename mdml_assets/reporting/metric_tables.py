@@ -18,6 +18,7 @@ from mdml_assets.reporting.wording import (
     cell,
     concise,
     describe_split,
+    is_swamped,
     markdown_table,
     markdown_text,
     model_label,
@@ -87,7 +88,8 @@ def shown_metrics(spec: StudySpec, rows: pd.DataFrame) -> list[str]:
     column = spec.targets[rows["target"].iloc[0]]
     positive = column.scale == "log" or bool(column.range and column.range[0] >= 0)
     rough = column.scale == "log" and rows.loc[rows["metric"] == "MAPE", "value"].min() > 0.05
-    return ["MAE", "RMSE", "R2", "coverage"] + ["MAPE"] * positive + ["MAE_log10", "R2_log"] * bool(rough)
+    relative = "median_APE" if is_swamped(rows) else "MAPE"
+    return ["MAE", "RMSE", "R2", "coverage"] + [relative] * positive + ["MAE_log10", "R2_log"] * bool(rough)
 
 
 def metric_cell(metric: str, value: float, error: float) -> str:
@@ -126,7 +128,8 @@ def metric_tables(partition: Partition, rows: pd.DataFrame) -> list[TextTable]:
         header = ["Model", "Training rows", *(METRICS[one] for one in ours)]
         header += [f"Paper's {METRICS.get(one, one)}" for one in papers]
         count = group.loc[group["metric"] == "test_rows", "value"].max()
-        note = f"{describe_split(spec, split)}" + (f"; {count:,.0f} test rows." if count > 0 else ".")
+        tested = f"{count:,.0f} test rows" if count > 0 else "not run here, so these are the paper's alone"
+        note = f"{describe_split(spec, split)}; {tested}."
         title = f"{caption(spec, target)}, split {split}"
         tables.append(
             TextTable(

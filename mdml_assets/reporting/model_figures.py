@@ -10,7 +10,15 @@ from mdml_assets.core.schema import StudySpec
 from mdml_assets.core.study import Partition
 from mdml_assets.reporting.drawing import FEW_TARGETS, Plot, dot_size, legend_above, panels, thinned, wrapped
 from mdml_assets.reporting.style import BLACK, BLUE, COLOURS, GREY, MARKERS, ORANGE, new_figure
-from mdml_assets.reporting.wording import SELECTED, describe_split, first_split, in_unit, label, model_label
+from mdml_assets.reporting.wording import (
+    SELECTED,
+    describe_split,
+    first_split,
+    in_unit,
+    is_swamped,
+    label,
+    model_label,
+)
 
 Tables = dict[str, pd.DataFrame]
 ALL_TARGETS = "All targets"
@@ -95,6 +103,7 @@ def parity(partition: Partition, tables: Tables) -> Plot | None:
         if scale == "log" and residuals.max() > 500:  # a few large ones would flatten the rest
             right.set_yscale("symlog", linthresh=10)
             right.yaxis.set_major_formatter("{x:g}")
+            right.set_ylim(-150, 2 * residuals.max())
     legend_above(figure)
     return Plot("Parity and residuals", figure, f"The selected model. {text}")
 
@@ -144,6 +153,9 @@ def comparison(partition: Partition, tables: Tables) -> Plot | None:
         models = {name: model_label(spec, name) for name in rows["model"].unique()}
         for target, axes in zip(targets, grid, strict=True):
             metric, factor = ("MAPE", 100) if spec.targets[target].scale == "log" else ("MAE", 1)
+            statistic = "Mean"
+            if metric == "MAPE" and is_swamped(rows[rows["target"] == target]):
+                metric, statistic = "median_APE", "Median"
             own = rows[(rows["target"] == target) & (rows["metric"] == metric)]
             _dots(
                 axes,
@@ -152,7 +164,10 @@ def comparison(partition: Partition, tables: Tables) -> Plot | None:
                 models,
                 splits,
             )
-            axes.set(xlabel=error_name(spec, target, "Mean absolute error"), title=target_title(spec, target))
+            axes.set(
+                xlabel=error_name(spec, target, f"{statistic} absolute error"),
+                title=target_title(spec, target),
+            )
             if 0 < own["value"].min() < own["value"].max() / 10:
                 axes.set(
                     xscale="log", xlim=(factor * own["value"].min() / 2, factor * own["value"].max() * 2)

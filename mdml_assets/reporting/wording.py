@@ -27,6 +27,9 @@ def column_of(spec: StudySpec, name: str) -> Column:
         return spec.all_columns[name]
     if name == "partition":
         return Column(type="text", label=sentence(spec.partition_name))
+    if (stem := re.sub("_(low|high)$", "", name)) != name:
+        column = column_of(spec, stem)
+        return Column(label=f"{column.label or stem}, {name.removeprefix(stem + '_')}", unit=column.unit)
     if not (match := _ENDING.fullmatch(name)):
         return Column(label=sentence(name))
     stem, ending = match.groups()
@@ -86,6 +89,11 @@ def describe_split(spec: StudySpec, name: str) -> str:
 def first_split(spec: StudySpec) -> str:
     """The split on whose training rows the published model is chosen."""
     return next(name for name, split in spec.splits.items() if split.enabled)
+
+
+def is_swamped(metrics: Any) -> bool:
+    """Whether a few wild test rows put every model's MAPE, in these rows of one target, above 100%."""
+    return bool(metrics.loc[metrics["metric"] == "MAPE", "value"].min() > 1)
 
 
 def cell(value: Any) -> str:

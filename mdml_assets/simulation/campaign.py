@@ -168,7 +168,9 @@ class Campaign:
             if progress.result is not None:
                 run = runs[case.id] = progress.save(self.recipe)
                 reason = run.rows[0].get("reason") if len(run.rows) == 1 else None
-                log.info("[%d/%d] %s: %s", len(runs), total, case, reason or f"done in {run.cpu_s:.1f} CPU-s")
+                log.info(
+                    "[%d/%d] %s: %s", len(runs), total, case, reason or f"done; {run.cpu_s:.1f} CPU-s in all"
+                )
                 return
             tasks = [
                 Task(home, step, progress.version(step), executor.command, self.settings.timeout_s)

@@ -92,7 +92,9 @@ def _distributed(settings: ExecutorSettings, home: Home) -> Iterator[tuple[Submi
     try:
         from distributed.client import Client, ClosedClientError
     except ImportError as error:
-        raise UserError("executor.toml needs mdml's `cluster` extra: pip install '.[cluster]'.") from error
+        raise UserError(
+            "executor.toml needs mdml's `cluster` extra. In its checkout: make cluster."
+        ) from error
     if not log.isEnabledFor(logging.DEBUG):  # it logs a traceback for each lost connection
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     with (

@@ -1,7 +1,16 @@
 import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
 
 import pytest
 
+from mdml_assets.core.loading import load_study
+from mdml_assets.core.records import retire_dropped_stages
+from mdml_assets.data.tables import table_names
 from mdml_assets.orchestration.instance import open_instance
 
 
@@ -87,3 +96,35 @@ def test_a_dry_run_renders_decks_and_remembers_nothing(toy, home, mdml):
     assert len(list(home.root.rglob("in.lammps"))) == 4
     assert not home.settings("toy").exists()
     assert not home.runs.exists()
+
+
+def test_a_table_that_the_study_drops_is_retired(toy, home, build):
+    settings = (toy / "study.toml").read_text()
+    (toy / "counts.sql").write_text("SELECT count(*) AS n FROM {{ ref('curated') }}")
+    (toy / "study.toml").write_text(f'{settings}\n[tables.counts]\ndescription = "One row."')
+    build("toy", "light", until="counts")
+    retire_dropped_stages(load_study("toy"))
+    assert "counts" in table_names(home, "toy")
+    (toy / "study.toml").write_text(settings)
+    retire_dropped_stages(load_study("toy"))
+    assert "counts" not in table_names(home, "toy")
+    assert "metrics" in table_names(home, "toy")
+
+
+def test_ctrl_c_in_a_terminal_says_how_to_go_on(toy, home, wrapped_lammps):
+    calls = wrapped_lammps("sleep 60")
+    command = [Path(sys.executable).with_name("mdml"), "run", "toy", "-p", "light"]
+
+    def as_in_a_terminal():
+        os.setsid()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=as_in_a_terminal) as run:
+        while not calls.read_text():
+            assert run.poll() is None
+            time.sleep(0.1)
+        os.killpg(run.pid, signal.SIGINT)
+        messages = run.communicate(timeout=40)[1]
+    assert run.returncode == 130
+    assert "Run the same command" in messages
+    assert "Traceback" not in messages

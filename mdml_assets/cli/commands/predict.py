@@ -42,7 +42,7 @@ def predict(
         raise UserError(f"No prediction: {refused.iloc[0]}")
     if outside := int((~rows["in_domain"]).sum()):
         say(
-            "Of %d rows, %d have no prediction and %d lie outside the training data.",
+            "Rows: %d in all, %d with no prediction, %d outside the training data.",
             len(rows),
             len(refused),
             outside - len(refused),

@@ -49,11 +49,15 @@ def run(
         print_rows(rehearse_all(study, partitions), format)
         return
     remember_settings(study)
-    partitions = run_study(study, partitions)
+    try:
+        partitions = run_study(study, partitions)
+    except KeyboardInterrupt:
+        say("Interrupted. Run the same command to continue.")
+        raise
     if rows := headline(partitions):
         print_rows(rows, format)
         say(
-            "MAPE and coverage (of the 95%% intervals) are fractions. The report is %s",
+            "MAPE, median_APE and coverage (of the 95%% intervals) are fractions. The report is %s",
             home.report_page(name),
         )
     say("The home is %s", home.root)

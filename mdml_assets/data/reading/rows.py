@@ -14,7 +14,7 @@ from mdml_assets.data.reading.headers import Vocabulary
 from mdml_assets.data.reading.layout import SUMMARY_ROW
 from mdml_assets.data.reading.matching import Match, Matcher, find_header, parse_mapping
 from mdml_assets.data.reading.numbers import NumberReader, explain, holds_numbers, looks_numeric
-from mdml_assets.data.reading.parsing import RowParser
+from mdml_assets.data.reading.parsing import COMPOSITION, PHASE, RowParser
 from mdml_assets.data.reading.selection import add_constants, keep_where, pairs, require_columns, rows_with
 from mdml_assets.data.reading.table import ReadOptions, Table, as_text, fold, listed
 from mdml_assets.data.reading.units import says_percent
@@ -85,7 +85,8 @@ def read_file(
                     f"It has no column {name!r} for --where. Its columns are {listed(table.cells)}."
                 )
             rows = rows_with(rows, name, values)
-    return Reading(rows.reset_index(drop=True), matcher.matches, matcher.free, table.sheet, table.title)
+    ignored = [header for header in matcher.free if not (PHASE.search(header) or COMPOSITION.search(header))]
+    return Reading(rows.reset_index(drop=True), matcher.matches, ignored, table.sheet, table.title)
 
 
 def _keep_wanted_properties(table: Table, matches: Mapping[str, Match], targets: Sequence[str]) -> None:

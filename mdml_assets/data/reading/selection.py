@@ -100,13 +100,21 @@ def require_columns(matcher: Matcher, required: Sequence[str], targets: Sequence
     options = [column_option(h, name, matcher.columns[name].unit) for name, h in matcher.unitless.items()]
     if options:
         causes.append(f"It gives no unit for {listed(matcher.unitless.values())}.")
-    if lacking := [*missing, *([" or ".join(targets)] if lacks_target else [])]:
+    if lacking := [*missing, *([_any_of(targets)] if lacks_target else [])]:
         causes.append(f"It has no column for {', nor for '.join(lacking)}, among {listed(matcher.headers)}.")
         options += _likely_options(matcher, [*missing, *(targets[:1] if lacks_target else [])])
     if causes:
         constant = f" Or give every row one value, with --constant {missing[0]}=VALUE." if missing else ""
         advice = f"Add {' '.join(options)}, with the file's own header and unit in each."
         raise UserError(f"{' '.join(causes)} {advice}{constant}")
+
+
+def _any_of(targets: Sequence[str]) -> str:
+    return (
+        " or ".join(targets)
+        if len(targets) < 5
+        else f"any of the {len(targets)} targets, such as {targets[0]}"
+    )
 
 
 def _likely_options(matcher: Matcher, names: Sequence[str]) -> Iterator[str]:
