@@ -70,6 +70,6 @@ def fail_abandoned_runs(instance: dg.DagsterInstance, home: Home) -> None:
     # A run from the UI takes its lock only once it has started.
     statuses = [dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.STARTING]
     for record in instance.get_run_records(dg.RunsFilter(statuses=statuses)):
-        run_id = record.dagster_run.run_id
-        if run_id not in home.run_locks() and time.time() - record.update_timestamp.timestamp() > STARTING_S:
+        run_id, age_s = record.dagster_run.run_id, time.time() - record.update_timestamp.timestamp()
+        if age_s > STARTING_S and not home.run_lock(run_id).exists():
             fail(run_id)

@@ -39,6 +39,8 @@ class Settings(dg.ConfigurableResource):
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
         home = Home.current().create()
         # `mdml run` holds the lock itself, from before the run exists.
-        unheld = context.run and not home.run_lock(context.run.run_id).exists()
-        with alive(home, context.run.run_id) if context.run and unheld else contextlib.nullcontext():
+        if context.run is None or home.run_lock(context.run.run_id).exists():
             yield self
+        else:
+            with alive(home, context.run.run_id):
+                yield self

@@ -37,13 +37,8 @@ def prune_unfinished(home: Home, larger_than: int, dry_run: bool = False) -> tup
     sizes: list[int] = []
     for folder in home.unfinished.glob("*/"):
         with contextlib.suppress(Timeout), segment_lock(home, folder.name).acquire(blocking=False):
-            names = {str(path.relative_to(folder)) for path in folder.rglob("*")} - {
-                DECK,
-                SCRIPT,
-                LOG,
-                SCREEN,
-            }
-            bulky = _bulky(folder, names, larger_than)
+            names = {str(path.relative_to(folder)) for path in folder.rglob("*")}
+            bulky = _bulky(folder, names - {DECK, SCRIPT, LOG, SCREEN}, larger_than)
             for name in () if dry_run else bulky:
                 (folder / name).unlink()
             sizes += bulky.values()
