@@ -1,7 +1,10 @@
+import contextlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -34,12 +37,17 @@ def home(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def mdml():
+def mdml_script():
+    return Path(sys.executable).with_name("mdml")
+
+
+@pytest.fixture(scope="session")
+def mdml(mdml_script):
     """Run the command as a user would, and assert its exit code and that it prints no traceback."""
 
     def run(*arguments, code=0, **environment):
         done = subprocess.run(
-            [Path(sys.executable).with_name("mdml"), *map(str, arguments)],
+            [mdml_script, *map(str, arguments)],
             capture_output=True,
             text=True,
             env=os.environ | {name: str(value) for name, value in environment.items()},
@@ -92,3 +100,29 @@ def wrapped_lammps(tmp_path, monkeypatch):
         return calls
 
     return wrap
+
+
+@pytest.fixture
+def ctrl_c_in_another_thread():
+    """Expect an interrupt from a block, having sent one to a thread other than the main one."""
+
+    @contextlib.contextmanager
+    def interrupt(once):
+        left = threading.Event()
+
+        def send():
+            while not (once() or left.wait(0.05)):
+                pass
+            if not left.wait(0.5):  # by when the main thread is asleep
+                signal.raise_signal(signal.SIGINT)
+
+        previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+        threading.Thread(target=send).start()
+        try:
+            with pytest.raises(KeyboardInterrupt):
+                yield
+        finally:
+            left.set()
+            signal.signal(signal.SIGINT, previous)
+
+    return interrupt

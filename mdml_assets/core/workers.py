@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from multiprocessing.connection import Connection
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -22,10 +22,22 @@ from mdml_assets.core.errors import RunError
 from mdml_assets.core.home import Home, log
 from mdml_assets.core.process import set_up_process
 
+T = TypeVar("T")
 Job = Callable[[], Any]
 RunAll = Callable[[Sequence[Job]], list[Any]]
 # A worker spends about this long on imports, so one more joins each time that the work has lasted as long.
 RECRUITING_S = 2.0
+WAKING_S = 0.25
+
+
+def interruptibly(wait: Callable[..., T]) -> T:
+    """Call a queue's `get` or a future's `exception` in a way that Ctrl-C can end.
+
+    Any thread may be handed the signal, but only the main one acts on it, and not while it sleeps.
+    """
+    while True:
+        with contextlib.suppress(queue.Empty, TimeoutError):
+            return wait(timeout=WAKING_S)
 
 
 class Worker:
@@ -99,7 +111,11 @@ def side_by_side(jobs: Sequence[Job]) -> list[Any]:
     with ThreadPoolExecutor(count) as threads, contextlib.ExitStack() as workers:
         for _ in range(count):
             idle.put(workers.enter_context(Worker()))
-        return list(threads.map(run, jobs))
+        futures = [threads.submit(run, job) for job in jobs]
+        for future in futures:
+            if error := interruptibly(future.exception):
+                raise error
+        return [future.result() for future in futures]
 
 
 def _prepare(module: str) -> None:
@@ -121,7 +137,10 @@ class _Helpers:
             job, future = taken
             future.set_result(job())
         # A job that failed elsewhere runs again here, as its worker may only have been killed.
-        return [job() if one.exception() else one.result() for job, one in zip(jobs, futures, strict=True)]
+        return [
+            job() if interruptibly(future.exception) else future.result()
+            for job, future in zip(jobs, futures, strict=True)
+        ]
 
     def help(self, delay_s: float) -> None:
         """Do one job whenever a core is idle, until anything goes wrong."""

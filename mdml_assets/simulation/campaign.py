@@ -16,6 +16,7 @@ from mdml_assets.core.errors import UserError
 from mdml_assets.core.hashing import short_id
 from mdml_assets.core.home import log
 from mdml_assets.core.study import Partition
+from mdml_assets.core.workers import interruptibly
 from mdml_assets.simulation.executors import Executor, open_executor
 from mdml_assets.simulation.lammps import find_lammps
 from mdml_assets.simulation.protocol import Case, Protocol, Result, Segment, SegmentFailed, Step
@@ -188,7 +189,7 @@ class Campaign:
             if waiting and len(futures) < 2 * executor.slots:
                 advance(_Progress(waiting.popleft(), lammps_version), None)
                 continue
-            progress = done.get()
+            progress = interruptibly(done.get)
             batch = futures.get(progress.case.id)
             if batch is not None and all(future.done() for future in batch):
                 del futures[progress.case.id]

@@ -57,3 +57,12 @@ def test_jobs_side_by_side_keep_their_order_and_their_errors(monkeypatch):
     assert workers.side_by_side([partial(pow, number, 2) for number in range(5)]) == [0, 1, 4, 9, 16]
     with pytest.raises(ZeroDivisionError):
         workers.side_by_side([partial(divmod, 1, 0), partial(time.sleep, 600)])
+
+
+def test_ctrl_c_does_not_wait_for_the_jobs(monkeypatch, tmp_path, ctrl_c_in_another_thread):
+    monkeypatch.setenv("MDML_CORES", "2")
+    begun, ended = tmp_path / "begun", tmp_path / "ended"
+    job = partial(exec, f"import time; open({str(begun)!r}, 'w'); time.sleep(30); open({str(ended)!r}, 'w')")
+    with ctrl_c_in_another_thread(once=begun.exists):
+        workers.side_by_side([job] * 3)
+    assert not ended.exists()

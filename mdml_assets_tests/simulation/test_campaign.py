@@ -37,6 +37,13 @@ def latest():
     return [(run, run.recipe == campaign.recipe) for run in campaign.latest()]
 
 
+def test_ctrl_c_does_not_wait_for_lammps(toy, wrapped_lammps, tmp_path, ctrl_c_in_another_thread):
+    calls = wrapped_lammps(f"sleep 30; touch '{tmp_path}/ended'")
+    with ctrl_c_in_another_thread(once=calls.read_text):
+        simulate(2.0)
+    assert not (tmp_path / "ended").exists()
+
+
 def test_a_dilute_gas_is_nearly_ideal(toy):
     [run] = simulate(3)
     assert run.rows[0]["pressure"] == pytest.approx(0.1 * 3, rel=0.25)
