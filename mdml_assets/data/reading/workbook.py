@@ -8,14 +8,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import ParseError
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineWorkbook, SheetTypeEnum
 
 from mdml_assets.core.errors import UserError, unknown
 from mdml_assets.data.reading.layout import SAMPLE_ROWS, Row, build_table, find_layout, require_size
 from mdml_assets.data.reading.numbers import unmistakable
-from mdml_assets.data.reading.percent_cells import with_percent_signs
+from mdml_assets.data.reading.percent_cells import percent_cells_of_xls, with_percent_signs
 from mdml_assets.data.reading.table import Recogniser, Table, fold, listed
 
 MAX_UNPACKED_BYTES = 500_000_000
@@ -24,22 +22,25 @@ _EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d+)"')
 
 def read_workbook(content: bytes, sheet: str | None, recognises: Recogniser) -> Table:
     try:
-        if content.startswith(b"PK"):
+        if zipped := content.startswith(b"PK"):
             _require_modest(archive := zipfile.ZipFile(io.BytesIO(content)))
             content = with_percent_signs(archive) or content
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        names = book.sheet_names
+        names = grids = [one.name for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
         if sheet is not None:
             names = [sheet] if sheet in names else [name for name in names if fold(name) == fold(sheet)]
             if not names:
-                raise unknown("sheet", sheet, book.sheet_names)
+                raise unknown("sheet", sheet, grids)
         sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-    except (CalamineError, zipfile.BadZipFile, ParseError, DefusedXmlException) as error:
+        shown = {name: {} if zipped else percent_cells_of_xls(content, name) for name in names}
+    except UserError:
+        raise
+    except Exception as error:  # on a damaged file, the libraries raise errors of every kind
         raise UserError(
             f"It does not open as a workbook ({error}). Save it again, with no password."
         ) from error
     layouts = {
-        name: find_layout(list(itertools.islice(_rows(one), SAMPLE_ROWS)), recognises)
+        name: find_layout(list(itertools.islice(_rows(one, shown[name]), SAMPLE_ROWS)), recognises)
         for name, one in sheets.items()
     }
     # A sheet of notes needs no --sheet to rule it out. A second sheet of numbers does.
@@ -50,7 +51,8 @@ def read_workbook(content: bytes, sheet: str | None, recognises: Recogniser) -> 
         raise UserError("It is empty. Save or export it again.")
     if len(names) > 1:
         raise UserError(f"It has several sheets: {listed(names, 40)}. Pick one with --sheet.")
-    return replace(build_table(layouts[names[0]], _rows(sheets[names[0]])), sheet=names[0])
+    [name] = names
+    return replace(build_table(layouts[name], _rows(sheets[name], shown[name])), sheet=name)
 
 
 def _require_modest(archive: zipfile.ZipFile) -> None:
@@ -65,7 +67,9 @@ def _require_modest(archive: zipfile.ZipFile) -> None:
                     require_size(columns * int(extent[2]))
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
+def _rows(sheet: Any, shown: dict[tuple[int, int], str]) -> Iterator[Row]:
     if sheet.start is not None:
         for line, cells in enumerate(sheet.iter_rows(), 1):
+            if shown:  # calamine keeps the empty rows above a table, but not the columns to its left
+                cells = [shown.get((line - 1, n), cell) for n, cell in enumerate(cells, sheet.start[1])]
             yield line, [unmistakable(cell) if isinstance(cell, float) else str(cell) for cell in cells]
