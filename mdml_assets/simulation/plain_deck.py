@@ -63,31 +63,37 @@ def simulate(case: Case) -> Protocol:
 def _run(case: Case, replicas: range) -> Generator[list[Step], list[Segment], list[Segment]]:
     """The last segment of each replica, which knows those before it."""
     chains: dict[int, list[Segment]] = {replica: [] for replica in replicas}
+    resumable = _is_resumable(case)
     for _ in range(case.settings.segments):
-        segments = yield [_step(case, replica, chain) for replica, chain in chains.items()]
+        segments = yield [_step(case, replica, chain, resumable) for replica, chain in chains.items()]
         for chain, segment in zip(chains.values(), segments, strict=True):
             chain.append(segment)
     return [replace(last, earlier=tuple(earlier)) for *earlier, last in chains.values()]
 
 
-def _step(case: Case, replica: int, chain: list[Segment]) -> Step:
+def _step(case: Case, replica: int, chain: list[Segment], resumable: bool = False) -> Step:
     settings, parent = case.settings, chain[-1] if chain else None
     # With one seed throughout, a thermostat would repeat its noise in each segment.
     seed = case.random_seed(replica, len(chain)) if chain else case.random_seed(replica)
     cost_s = estimate_cost(case) / (settings.replicas * settings.segments)
     step = case.step(str(settings.deck), parent=parent, cost_s=cost_s, seed=seed)
+    return replace(step, text=f"{step.text}\nwrite_restart {END_RESTART}\n") if resumable else step
+
+
+def _is_resumable(case: Case) -> bool:
+    settings = case.settings
     # A deck that reads that file from the start has it among `simulation.files`.
     if START_RESTART not in map(os.path.basename, settings.files) and _READS_RESTART.search(
         case.step(str(settings.deck), continued=True).text
     ):
-        return replace(step, text=f"{step.text}\nwrite_restart {END_RESTART}\n")
+        return True
     if settings.segments > 1:
         raise UserError(
             f"simulation.segments is {settings.segments}, but {settings.deck} would start afresh in each. "
             f"Write its set-up as {{% if continued %}} read_restart {START_RESTART} "
             "{% else %} ... {% endif %}, on lines of their own."
         )
-    return step
+    return False
 
 
 def _least_cost(segment: Segment) -> float:

@@ -2,9 +2,7 @@ import json
 import os
 import signal
 import subprocess
-import sys
 import time
-from pathlib import Path
 
 import pytest
 
@@ -111,9 +109,9 @@ def test_a_table_that_the_study_drops_is_retired(toy, home, build):
     assert "metrics" in table_names(home, "toy")
 
 
-def test_ctrl_c_in_a_terminal_says_how_to_go_on(toy, home, wrapped_lammps):
+def test_ctrl_c_in_a_terminal_says_how_to_go_on(toy, mdml_script, wrapped_lammps):
     calls = wrapped_lammps("sleep 60")
-    command = [Path(sys.executable).with_name("mdml"), "run", "toy", "-p", "light"]
+    command = [mdml_script, "run", "toy", "-p", "light"]
 
     def as_in_a_terminal():
         os.setsid()

@@ -5,9 +5,7 @@ import os
 import random
 import shutil
 import subprocess
-import sys
 import time
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -25,7 +23,7 @@ def outcome():
     return read_table("toy", "simulations").drop(columns="cpu_s")
 
 
-def test_a_run_finishes_once_a_full_disk_has_room_again(small_disk, toy, mdml, monkeypatch):
+def test_a_run_finishes_once_a_full_disk_has_room_again(small_disk, toy, mdml, mdml_script, monkeypatch):
     started = time.monotonic()
     mdml(*RUN)
     duration, expected, chance = time.monotonic() - started, outcome(), random.Random(0)
@@ -33,7 +31,7 @@ def test_a_run_finishes_once_a_full_disk_has_room_again(small_disk, toy, mdml, m
     for attempt in range(FILLS):
         home = Home.current().create()
         shutil.copytree(toy, home.studies / "toy")
-        command = [Path(sys.executable).with_name("mdml"), *RUN]
+        command = [mdml_script, *RUN]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as victim:
             time.sleep(0.8 * duration * (attempt + chance.random()) / FILLS)
             with contextlib.suppress(OSError):

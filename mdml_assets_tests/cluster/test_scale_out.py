@@ -1,8 +1,6 @@
 import shutil
 import subprocess
-import sys
 import time
-from pathlib import Path
 
 import pandas as pd
 import psutil
@@ -53,7 +51,7 @@ def test_two_mpi_ranks_give_the_results_of_one(mpi_lammps, toy, home, build):
     assert all("on 2 procs" in log.read_text() for log in home.runs.rglob("log.lammps"))
 
 
-def test_no_mpi_rank_outlives_a_killed_mdml(mpi_lammps, toy, home):
+def test_no_mpi_rank_outlives_a_killed_mdml(mpi_lammps, toy, home, mdml_script):
     def ranks():
         working = (one for one in psutil.process_iter(["name", "cwd"]) if one.info["name"] == "lmp")
         return [one for one in working if (one.info["cwd"] or "").startswith(str(home.root))]
@@ -61,7 +59,7 @@ def test_no_mpi_rank_outlives_a_killed_mdml(mpi_lammps, toy, home):
     (home.root / "executor.toml").write_text("mpi_ranks = 2")
     study = toy / "study.toml"
     study.write_text(study.read_text().replace("steps = 100", "steps = 50_000_000"))
-    command = [Path(sys.executable).with_name("mdml"), "simulate", "toy", "-p", "light", "temperature=2"]
+    command = [mdml_script, "simulate", "toy", "-p", "light", "temperature=2"]
     with subprocess.Popen(command) as mdml:
         while len(running := ranks()) < 2:
             assert mdml.poll() is None

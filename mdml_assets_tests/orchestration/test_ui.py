@@ -5,9 +5,7 @@ import re
 import shutil
 import socket
 import subprocess
-import sys
 import time
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -21,7 +19,6 @@ type = "expect_column_values_to_be_in_set"
 arguments = { column = "partition", value_set = ["light"] }
 """
 PATIENCE_S = 400
-MDML = Path(sys.executable).with_name("mdml")
 
 
 def wait_for(condition):
@@ -33,7 +30,7 @@ def wait_for(condition):
 
 
 @contextlib.contextmanager
-def browsing():
+def browsing(mdml_script):
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("no Chromium on PATH")
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -43,7 +40,7 @@ def browsing():
         with socket.socket() as client:
             return client.connect_ex(("127.0.0.1", port)) == 0
 
-    with subprocess.Popen([MDML, "ui", "--port", str(port)]) as ui:
+    with subprocess.Popen([mdml_script, "ui", "--port", str(port)]) as ui:
         try:
             wait_for(listening)
             with sync_playwright() as playwright:
@@ -59,10 +56,10 @@ def browsing():
 
 
 @pytest.fixture
-def page(toy):
+def page(toy, mdml_script):
     with (toy / "study.toml").open("a") as file:
         file.write(ONLY_LIGHT)
-    with browsing() as page:
+    with browsing(mdml_script) as page:
         yield page
 
 
@@ -90,7 +87,7 @@ def test_a_backfill_shows_a_failed_check_against_its_own_partition(page, home):
 
 
 def test_two_commands_and_a_backfill_share_the_runs_and_the_core(
-    toy, home, mdml, wrapped_lammps, tmp_path, monkeypatch
+    toy, home, mdml, mdml_script, wrapped_lammps, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("MDML_CORES", "1")
     # Each run notes whether another is going on, and none ends until every launcher is at work.
@@ -99,9 +96,9 @@ def test_two_commands_and_a_backfill_share_the_runs_and_the_core(
         f'mkdir "{busy}" || touch "{clash}"; until [ -e "{go}" ]; do sleep 0.1; done; '
         f'sleep 0.1; rmdir "{busy}"'
     )
-    with browsing() as page, open_instance(home) as instance:
+    with browsing(mdml_script) as page, open_instance(home) as instance:
         backfill(page)
-        commands = [subprocess.Popen([MDML, "run", "toy", "-p", key]) for key in ("light", "heavy")]
+        commands = [subprocess.Popen([mdml_script, "run", "toy", "-p", key]) for key in ("light", "heavy")]
         try:
             wait_for(lambda: sum(run.status.value == "STARTED" for run in instance.get_runs()) == 4)
         finally:
