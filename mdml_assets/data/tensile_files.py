@@ -121,6 +121,8 @@ def _row(strain: pd.Series, stress: pd.Series, request: Request) -> dict[str, An
     both = strain.notna() & stress.notna()
     if not both.any():
         raise UserError("No row has both a strain and a stress. Choose other columns.")
+    if gaps := int((~both).sum()):
+        log.info("Left out %d rows that have no number for %s or %s.", gaps, strain.name, stress.name)
     strain, stress = strain[both], stress[both]
     if -stress.min() > 2 * stress.max():
         log.info("%r is negative under tension, so it is read as a pressure", stress.name)

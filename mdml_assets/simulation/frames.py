@@ -109,7 +109,10 @@ def _dump_frames(path: Path, stream: io.TextIOWrapper) -> Iterator[Frame]:
         else:
             raise ValueError(f"{line.strip()[:60]!r} stands where an ITEM line should")
     if not whole:
-        raise UserError(f"{path} holds no whole frame. Let the run go on until it has written one.")
+        raise UserError(
+            f"{path} holds no whole frame: rows are missing, or the last has no line break and may be cut. "
+            "Let the run go on until it has written one."
+        )
     if items:
         log.warning("%s ends in the middle of a frame, which is left out.", path)
 

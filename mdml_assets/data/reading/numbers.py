@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 EMPTY = ("", "-", "--", "–", "—", "na", "n/a", "n.a.", "nan", "none", "null")
-_PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_PLAIN = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"  # \d would take any script's digits
 _CONCISE = re.compile(r"([-+]?\d+(?:[.,](\d+))?)\((\d+)\)(?:[eE]([-+]?\d+))?")  # 0.522(5)
 _LOOKS_NUMERIC = re.compile(
     r"(?:[-+−–]|± ?)?[.,]?\d[\d.,'\s]*(?:[eEdD][-+−]?\d+)?\s*(?:(?:±|\+/?-).*|\(\d+\)|%|[x×·] ?10\S+)?"
@@ -138,7 +138,7 @@ def _finite(values: np.ndarray) -> Numbers:
 
 def _split(cells: pd.Series) -> tuple[pd.Series, pd.Series | None]:
     """The text of each value, and of its error if any cell has one."""
-    if (odd := cells.str.contains(r"[^-+\d.,eE± ]|\+-|\d \d")).any():
+    if (odd := cells.str.contains(r"[^-+0-9.,eE± ]|\+-|\d \d")).any():
         cells = cells.mask(odd, _tidy(cells[odd]))
     if not cells.str.contains("±", regex=False).any():
         return cells, None

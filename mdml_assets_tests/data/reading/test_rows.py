@@ -64,6 +64,7 @@ def workbook(**sheets):
         "# written by a script\n# T (K)  P (MPa)  eta_uPa_s\n300.15  0.15  22.5\n# next\n 250 125.05 1024\n",
         f"Temperature,300\nPressure,5\nRows,2\n{HEADER}\n300.15,0.15,22.5\n250,125.05,1024",
         "| T (K) | P (bara) | eta (cP) |\n|---|--:|---|\n| 300.15 | 1.5 | 0.0225 |\n| 250 | 1250.5 | 1.024 |",
+        f"{HEADER}\n３００.１５,0.15,22.5\n２５０,125.05,1024",
         "sep=;\ntemperature in K;pressure_kPa;viscosity mPas\n300,15;150;0,0225\n250;125050;1,024\n",
     ],
 )
@@ -341,6 +342,12 @@ def test_any_content_is_read_or_refused(read, content):
         assert "data.csv" in str(error)
     else:
         assert rows["line"].is_monotonic_increasing
+
+
+@given(digits=st.text(st.characters(categories=["Nd"]), min_size=1, max_size=3))
+def test_digits_of_any_script_are_read_or_given_a_reason(read, digits):
+    row = read(f"temperature_K,pressure_MPa\n300,1\n{digits},2\n250,3").iloc[1]
+    assert row["reason"] or row["temperature_K"] == int(digits)
 
 
 def percent_workbook(header, row, shown):
