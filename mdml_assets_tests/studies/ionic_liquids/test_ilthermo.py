@@ -57,7 +57,7 @@ class Handler(BaseHTTPRequestHandler):
         }
         fault = next(self.server.faults.get(asked, iter(())), None)
         if fault == "silence":
-            time.sleep(0.15)
+            self.rfile.read()  # until the client gives up
             return
         self.send_response(fault if isinstance(fault, int) else 200)
         self.end_headers()
@@ -114,7 +114,7 @@ def test_data_sets_become_cited_rows_and_are_fetched_once(fetch, server, home):
 def test_a_broken_download_resumes_where_it_stopped(fetch, server, faults):
     server.faults["ABCDE"] = iter(faults)
     with pytest.raises(RunError, match="run again to resume"):
-        fetch(**{"timeout_s": 0.1} if "silence" in faults else {})
+        fetch(**{"timeout_s": 1} if "silence" in faults else {})
     assert len(fetch()) == 6
     assert server.seen.count("abcde") == server.seen.count("ilsearch") == 1
 
