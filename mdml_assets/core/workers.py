@@ -148,17 +148,24 @@ class _Helpers:
         worker = None
         with contextlib.suppress(Exception), contextlib.ExitStack() as own:
             while not self.closed.wait(POLL_S):
-                with idle_core(self.home) if self.waiting else contextlib.nullcontext(False) as granted:
-                    if granted and worker is None:
+                if not self.waiting:
+                    continue
+                with idle_core(self.home) as granted:
+                    if not granted:
+                        continue
+                    if worker is None:
                         self.workers.append(worker := own.enter_context(Worker()))
                         worker.run(partial(_prepare, self.module))
-                    if granted and worker and (taken := self._take()):
-                        job, future = taken
-                        try:
-                            future.set_result(worker.run(job))
-                        except Exception as error:
-                            future.set_exception(error)
-                            return
+                    self._do_one(worker)
+
+    def _do_one(self, worker: Worker) -> None:
+        if taken := self._take():
+            job, future = taken
+            try:
+                future.set_result(worker.run(job))
+            except Exception as error:
+                future.set_exception(error)
+                raise
 
     def _take(self) -> tuple[Job, Future[Any]] | None:
         with contextlib.suppress(IndexError):

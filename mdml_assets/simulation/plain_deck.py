@@ -28,7 +28,8 @@ _READS_RESTART = re.compile(rf"^\s*read_restart\s+{re.escape(START_RESTART)}\b",
 def simulate(case: Case) -> Protocol:
     settings = case.settings
     cost_s = estimate_cost(case) / settings.replicas
-    seeded = _step(case, 0, []).text != _step(case, 1, []).text
+    resumable = _is_resumable(case)
+    seeded = _step(case, 0, [], resumable).text != _step(case, 1, [], resumable).text
     if settings.replicas > 1 and not seeded:
         raise UserError(
             f"simulation.replicas is {settings.replicas}, but {settings.deck} does not use {{{{ seed }}}}, "
@@ -38,7 +39,7 @@ def simulate(case: Case) -> Protocol:
     replicas: list[Values] = []
     wanted = settings.replicas
     while True:
-        segments = yield from _run(case, range(len(replicas), wanted))
+        segments = yield from _run(case, range(len(replicas), wanted), resumable)
         replicas += [_measure(case, segment) for segment in segments]
         # Replicas that agree to the last digit are one run repeated, and say nothing of the error.
         distinct = list({repr(values): values for values in replicas}.values())
@@ -60,10 +61,9 @@ def simulate(case: Case) -> Protocol:
     return Result([row], replicas[0].get("details", {}))
 
 
-def _run(case: Case, replicas: range) -> Generator[list[Step], list[Segment], list[Segment]]:
+def _run(case: Case, replicas: range, resumable: bool) -> Generator[list[Step], list[Segment], list[Segment]]:
     """The last segment of each replica, which knows those before it."""
     chains: dict[int, list[Segment]] = {replica: [] for replica in replicas}
-    resumable = _is_resumable(case)
     for _ in range(case.settings.segments):
         segments = yield [_step(case, replica, chain, resumable) for replica, chain in chains.items()]
         for chain, segment in zip(chains.values(), segments, strict=True):
@@ -71,7 +71,7 @@ def _run(case: Case, replicas: range) -> Generator[list[Step], list[Segment], li
     return [replace(last, earlier=tuple(earlier)) for *earlier, last in chains.values()]
 
 
-def _step(case: Case, replica: int, chain: list[Segment], resumable: bool = False) -> Step:
+def _step(case: Case, replica: int, chain: list[Segment], resumable: bool) -> Step:
     settings, parent = case.settings, chain[-1] if chain else None
     # With one seed throughout, a thermostat would repeat its noise in each segment.
     seed = case.random_seed(replica, len(chain)) if chain else case.random_seed(replica)

@@ -6,7 +6,6 @@ import struct
 import zipfile
 from collections.abc import Iterator, Mapping
 
-import xlrd
 from defusedxml import ElementTree
 
 from mdml_assets.data.reading.numbers import unmistakable
@@ -59,8 +58,10 @@ def with_percent_signs(archive: zipfile.ZipFile) -> bytes | None:
     return stream.getvalue()
 
 
-def percent_cells_of_xls(content: bytes, sheet_name: str) -> dict[tuple[int, int], str]:
-    """The texts of those cells by row and column, for the format that is no archive."""
+def percent_cells_of_xls(content: bytes, sheets: list[str]) -> dict[str, dict[tuple[int, int], str]]:
+    """The texts of those cells by sheet, then row and column, for the format that is no archive."""
+    import xlrd
+
     book = xlrd.open_workbook(
         file_contents=content,
         logfile=io.StringIO(),
@@ -73,10 +74,13 @@ def percent_cells_of_xls(content: bytes, sheet_name: str) -> dict[tuple[int, int
     if not (styles := _showing_percent([style.format_key for style in book.xf_list], codes)):
         return {}
     return {
-        (row, column): _shown(cell.value)
-        for row, cells in enumerate(book.sheet_by_name(sheet_name).get_rows())
-        for column, cell in enumerate(cells)
-        if cell.ctype == xlrd.XL_CELL_NUMBER and cell.xf_index in styles
+        name: {
+            (row, column): _shown(cell.value)
+            for row, cells in enumerate(book.sheet_by_name(name).get_rows())
+            for column, cell in enumerate(cells)
+            if cell.ctype == xlrd.XL_CELL_NUMBER and cell.xf_index in styles
+        }
+        for name in sheets
     }
 
 

@@ -32,7 +32,7 @@ def read_workbook(content: bytes, sheet: str | None, recognises: Recogniser) -> 
             if not names:
                 raise unknown("sheet", sheet, grids)
         sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-        shown = {name: {} if zipped else percent_cells_of_xls(content, name) for name in names}
+        shown = {} if zipped else percent_cells_of_xls(content, names)
     except UserError:
         raise
     except Exception as error:  # on a damaged file, the libraries raise errors of every kind
@@ -40,7 +40,7 @@ def read_workbook(content: bytes, sheet: str | None, recognises: Recogniser) -> 
             f"It does not open as a workbook ({error}). Save it again, with no password."
         ) from error
     layouts = {
-        name: find_layout(list(itertools.islice(_rows(one, shown[name]), SAMPLE_ROWS)), recognises)
+        name: find_layout(list(itertools.islice(_rows(one, shown.get(name)), SAMPLE_ROWS)), recognises)
         for name, one in sheets.items()
     }
     # A sheet of notes needs no --sheet to rule it out. A second sheet of numbers does.
@@ -52,7 +52,7 @@ def read_workbook(content: bytes, sheet: str | None, recognises: Recogniser) -> 
     if len(names) > 1:
         raise UserError(f"It has several sheets: {listed(names, 40)}. Pick one with --sheet.")
     [name] = names
-    return replace(build_table(layouts[name], _rows(sheets[name], shown[name])), sheet=name)
+    return replace(build_table(layouts[name], _rows(sheets[name], shown.get(name))), sheet=name)
 
 
 def _require_modest(archive: zipfile.ZipFile) -> None:
@@ -67,7 +67,7 @@ def _require_modest(archive: zipfile.ZipFile) -> None:
                     require_size(columns * int(extent[2]))
 
 
-def _rows(sheet: Any, shown: dict[tuple[int, int], str]) -> Iterator[Row]:
+def _rows(sheet: Any, shown: dict[tuple[int, int], str] | None) -> Iterator[Row]:
     if sheet.start is not None:
         for line, cells in enumerate(sheet.iter_rows(), 1):
             if shown:  # calamine keeps the empty rows above a table, but not the columns to its left
