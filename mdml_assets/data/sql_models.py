@@ -27,6 +27,7 @@ _JINJA.filters |= {
     "each": lambda names: " ".join(f"{identifier(name)}," for name in names),  # for a list that may be empty
 }
 _templates: dict[str, jinja2.Template] = {}
+_THREAD = ThreadPoolExecutor(1)  # kept, as DuckDB's first statement in a thread costs more than a small model
 
 
 def render_model(partition: Partition, name: str, ref: Callable[[str], str] = identifier) -> str:
@@ -80,14 +81,13 @@ class SqlModels:
 
     def _run(self, statement: Callable[[], Any]) -> Any:
         """In a thread of its own, since in the main one DuckDB turns Ctrl-C into an error of the query."""
-        with ThreadPoolExecutor(1) as thread:
-            future = thread.submit(statement)
-            try:
-                return interruptibly(future.result)
-            finally:
-                while not future.done():
-                    self._connection.interrupt()
-                    wait([future], timeout=0.05)
+        future = _THREAD.submit(statement)
+        try:
+            return interruptibly(future.result)
+        finally:
+            while not future.done():
+                self._connection.interrupt()
+                wait([future], timeout=0.05)
 
     def _ref(self, name: str) -> str:
         if name in self._building:

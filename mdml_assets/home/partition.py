@@ -26,6 +26,7 @@ SHIPPED = PACKAGE / "studies"
 STUDY_FILE = "study.toml"
 
 
+@functools.cache
 def resource_folder(name: str) -> Path:
     """`lammps_templates` or `dbt_like_sql`: inside the package in a wheel, beside it in a checkout."""
     return PACKAGE / name if (PACKAGE / name).is_dir() else PACKAGE.parent / name

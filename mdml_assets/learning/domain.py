@@ -126,7 +126,8 @@ class Domain:
             return slice(None)
         near = self._near_cells
         cells = np.clip((wanted + MARGIN) * (len(near) / (1 + 2 * MARGIN)), 0, len(near) - 1).astype(int)
-        return np.flatnonzero(~(boxed & near[tuple(cells.T)]))
+        flat = sum(along * len(near) ** power for power, along in enumerate(cells.T[::-1]))
+        return np.flatnonzero(~(boxed & near.take(flat, mode="clip")))
 
     @cached_property
     def _near_cells(self) -> np.ndarray:

@@ -49,13 +49,13 @@ class ExtraTrees(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if self.n_estimators < 1:
             raise ValueError(f"n_estimators is {self.n_estimators}, and must be 1 or more")
         self.rows_ = X, y
+        self.seeds_ = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_estimators)
         self.predictor_ = self.without_rows(np.zeros(len(X), bool))
         return self
 
     def without_rows(self, held_out: np.ndarray) -> Trees:
         """The forest of the other training rows, for a mask of those to leave out."""
         X, y = (part[~held_out] for part in self.rows_)
-        seeds = check_random_state(self.random_state).randint(np.iinfo(np.int32).max, size=self.n_estimators)
         tree = _Tree(
             max_features=self.max_features,
             min_samples_leaf=self.min_samples_leaf,
@@ -68,9 +68,10 @@ class ExtraTrees(MultiOutputMixin, RegressorMixin, BaseEstimator):
             random.seed(seed)
             return Nodes.of(tree.fit(X, y, check_input=gaps))
 
-        trees = [grow(seeds[0])]
+        first, *others = self.seeds_.tolist()
+        trees = [grow(first)]
         with config_context(skip_parameter_validation=True):
-            trees += map(grow, seeds[1:])
+            trees += map(grow, others)
         return Trees.of(trees, 1 / len(trees))
 
     def predict(self, X: Any) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A Gaussian process's hyperparameters, from the marginal likelihood of a few hundred of its rows."""
 
 import copy
+import itertools
 from dataclasses import dataclass
 from typing import Self
 
@@ -88,7 +89,8 @@ class Likelihood:
         priors += [(0.7, 1, 0.7, 1000)] * (2 * rows.offsets.shape[1])
         table = np.array(priors, float)
         self.start, self.widths, self.bounds = np.log(table[:, 0]), table[:, 1], np.log(table[:, 2:])
-        self.cuts = np.cumsum([inputs, amplitudes, len(stated)])
+        ends = np.cumsum([0, inputs, amplitudes, len(stated), 2 * rows.offsets.shape[1]]).tolist()
+        self.parts = list(itertools.starmap(slice, itertools.pairwise(ends)))
         self._choose(sample(rows, size))
 
     def without_rows(self, held_out: np.ndarray) -> Self:
@@ -109,7 +111,8 @@ class Likelihood:
             ]
 
     def unpack(self, logs: np.ndarray) -> Hyperparameters:
-        lengths, amplitudes, scatter, offsets = np.split(np.exp(logs), self.cuts)
+        values = np.exp(logs)
+        lengths, amplitudes, scatter, offsets = (values[part] for part in self.parts)
         return Hyperparameters(
             Kernel(lengths[self.rows.input_index], amplitudes), scatter, offsets.reshape(-1, 2)
         )

@@ -106,6 +106,8 @@ class Floor:
         return cls(float(values.min()) / 100, certain)
 
     def hold(self, predicted: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, ...]:
+        if low.min(initial=np.inf) > self.value:
+            return predicted, low, high
         held = self.certain | (predicted > self.value)
         lift = held * np.maximum(self.value - predicted, 0)
         mean = np.where(lift > 0, self.value, predicted)

@@ -42,7 +42,8 @@ class Fitted:
 
     def predict(self, rows: pd.DataFrame) -> dict[str, np.ndarray]:
         """Each target with its `_low` and `_high`, and `in_domain`, for rows that have their features."""
-        features = rows[self.features]
+        # `rows[names]` would copy them.
+        features = pd.DataFrame({name: rows[name] for name in self.features}, rows.index, copy=False)
         mean, std = predict_with_std(self.estimator, features)
         inside, systematic, beyond = self.domain.locate(rows)
         if std is not None and self.domain_error:

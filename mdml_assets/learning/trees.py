@@ -62,10 +62,7 @@ class Trees:
         feature = nodes.feature[split].astype(np.min_scalar_type(max(nodes.feature.max(), 0)))
         return cls(
             number[starts],
-            np.pad(feature, (0, 1)),
-            np.pad(threshold, (0, 1)),
-            np.pad(nodes.missing_left[split].astype(bool), (0, 1)),
-            np.pad(children, [(0, 1), (0, 0)]),
+            *map(_with_leaf_entry, (feature, threshold, nodes.missing_left[split].astype(bool), children)),
             nodes.value[~split],
             np.full(len(trees), weights),
             base,
@@ -104,6 +101,10 @@ class Trees:
                 np.maximum(node, self.children.take(2 * node + right, mode="clip"), out=node)
             ends[paths] = node
         return (ends - splits).reshape(len(self.roots), -1)
+
+
+def _with_leaf_entry(splits: np.ndarray) -> np.ndarray:
+    return np.concatenate([splits, np.zeros((1, *splits.shape[1:]), splits.dtype)])
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ def explorer_data(probe: Probe) -> dict[str, Any] | None:
         return names | {"unit": unit_of(spec, name), "log": logarithmic, "data": data}
 
     def predicted(target: str) -> dict[str, Any]:
-        ends = {end or "value": found[target + end] for end in ("", "_low", "_high")}
+        ends = {end or "value": found[target + end].tolist() for end in ("", "_low", "_high")}
         shown = [with_interval(*three) for three in zip(*ends.values(), strict=True)]
         return {end.strip("_"): _numbers(values) for end, values in ends.items()} | {"texts": shown}
 

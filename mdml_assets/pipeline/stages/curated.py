@@ -27,8 +27,6 @@ def inputs(reads: Inputs) -> None:
 
 
 def compute(partition: Partition) -> Output:
-    import pandas as pd
-
     from mdml_assets.data.curation import curation_models
     from mdml_assets.pipeline.campaign.tables import simulated_rows
 
@@ -46,10 +44,11 @@ def compute(partition: Partition) -> Output:
 
     # The SQL models are the user's to override, so what they must guarantee is checked.
     targets = list(partition.spec.targets)
-    given = pd.concat([literature, simulations])
-    judged = pd.concat([tables["curated"], tables["rejected"]])
-    lost = int((~given["row_id"].isin(judged["row_id"])).sum())
-    surplus = int(judged[targets].count().sum() - given[targets].count().sum())
+    given, judged = (literature, simulations), (tables["curated"], rejected)
+    ids = set().union(*(one["row_id"].tolist() for one in judged))
+    lost = sum(row not in ids for one in given for row in one["row_id"].tolist())
+    before, after = (sum(one[name].count() for one in two for name in targets) for two in (given, judged))
+    surplus = int(after - before)
     summary = f"Rows kept: {len(tables['curated'])}. Values rejected: {len(tables['rejected'])}."
     if lost or surplus:
         summary = f"The SQL models lost {lost} rows, and changed the number of values by {surplus:+d}."

@@ -11,7 +11,9 @@ from mdml_assets.learning import Posterior
 from mdml_assets.studies.fluids.states import bilinear, position
 
 TEMPERATURE, ENTROPY, ENHANCEMENT = "reduced_temperature", "residual_entropy", "critical_enhancement"
-COARSE = 2  # the variance is dearer than the mean, and is tabulated at every second node
+COARSE = 2  # the variance costs more than the mean, and is tabulated at every second node
+# The last states and their places, by the size of the table. All targets ask for the same states in turn.
+_located: dict[int, tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...]]] = {}
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,7 @@ class PropertyTable:
         return cls(baseline, log_temperatures, entropies, mean, variance, exact)
 
     def predict(self, X: pd.DataFrame, return_std: bool = False) -> Any:
-        log_temperature, entropy = np.log(X[TEMPERATURE].to_numpy()), X[ENTROPY].to_numpy()
-        row, column = position(log_temperature, self.log_temperatures), position(entropy, self.entropies)
-        beyond = ~((row > 0) & (np.maximum(row, column) < len(self.entropies) - 1))
-        row[beyond] = column[beyond] = 0
+        row, column, beyond = self._locate(X[TEMPERATURE].to_numpy(), X[ENTROPY].to_numpy())
         terms = slice(None if self.exact.slopes else 1)  # without a slope, b and w are zero
         c, (a, *b) = X[ENHANCEMENT].to_numpy(), bilinear(self.mean[terms], row, column)
         found = [np.exp(a + b[0] * c if b else a)]
@@ -71,3 +70,15 @@ class PropertyTable:
         for part in found:
             part *= baseline
         return tuple(found) if return_std else found[0]
+
+    def _locate(self, temperature: np.ndarray, entropy: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Each state's row and column, and whether it is beyond the table."""
+        given = self.log_temperatures, self.entropies, temperature, entropy
+        before, found = _located.get(len(self.entropies), ((), ()))
+        if not (before and all(map(np.array_equal, before, given))):
+            row, column = position(np.log(temperature), given[0]), position(entropy, given[1])
+            beyond = ~((row > 0) & (np.maximum(row, column) < len(self.entropies) - 1))
+            row[beyond] = column[beyond] = 0
+            found = row, column, beyond
+            _located[len(self.entropies)] = tuple(map(np.copy, given)), found
+        return found

@@ -22,19 +22,19 @@ def bilinear(table: np.ndarray, row: np.ndarray, column: np.ndarray) -> np.ndarr
     down, right, corner = row - i, column - j, (i * columns + j).astype(np.intp)
     found = np.empty((len(table), len(row)))
     for flat, result in zip(table.reshape(len(table), -1).astype(float, copy=False), found, strict=True):
-        above, below = _between(flat, corner, right), _between(flat[columns:], corner, right)
+        steps = np.column_stack([flat[:-1], np.diff(flat)])  # side by side, so that one look-up finds both
+        above, below = _between(steps, corner, right), _between(steps[columns:], corner, right)
         below -= above
         below *= down
         np.add(above, below, out=result)
     return found
 
 
-def _between(values: np.ndarray, at: np.ndarray, share: np.ndarray) -> np.ndarray:
-    first, step = values.take(at, mode="clip"), values[1:].take(at, mode="clip")  # that mode skips a check
-    step -= first
-    step *= share
-    step += first
-    return step
+def _between(steps: np.ndarray, at: np.ndarray, share: np.ndarray) -> np.ndarray:
+    first, step = steps.take(at, axis=0, mode="clip").T  # that mode skips a check
+    found = step * share
+    found += first
+    return found
 
 
 def position(values: np.ndarray, nodes: np.ndarray) -> np.ndarray:
