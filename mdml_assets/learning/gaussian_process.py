@@ -13,7 +13,7 @@ from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from mdml_assets.core.errors import UserError, unknown
-from mdml_assets.learning.hyperparameters import Likelihood, Rows, offset_correlation
+from mdml_assets.learning.hyperparameters import Likelihood, Rows, favours_logarithms, offset_correlation
 from mdml_assets.learning.isolation import find_isolated
 from mdml_assets.learning.low_rank import OUTLYING, LowRankFit
 from mdml_assets.learning.posterior import Blend, Encoder, Posterior, as_frame, locate
@@ -44,6 +44,7 @@ class GaussianProcess(RegressorMixin, BaseEstimator):
         rank: The most inducing points. The fit is exact up to this many distinct rows, and its cost is
             linear in the rows beyond.
         smooth: y has no jump, onset or sharp peak, so outliers lose their weight even in a cluster.
+        choose_scale: Also without `log_target`, model the logarithm if the rows clearly favour it.
 
     Example:
         >>> x = np.linspace(0, 3, 20)[:, None]
@@ -59,6 +60,7 @@ class GaussianProcess(RegressorMixin, BaseEstimator):
     offset: float = 0.1
     rank: int = 600
     smooth: bool = False
+    choose_scale: bool = True
 
     def fit(self, X: Any, y: Any, y_se: Any = None, kind: Any = None, source: Any = None) -> Self:
         """Learn the hyperparameters, and condition on all the rows.
@@ -84,15 +86,20 @@ class GaussianProcess(RegressorMixin, BaseEstimator):
         slopes = {name: float(frame[name].abs().max()) or 1.0 for name in self.slopes}
         se = np.zeros(len(y)) if y_se is None else np.nan_to_num(np.asarray(y_se, float))
         given = y, se
-        y, se = (np.log(y), se / y) if self.log_target else (y, se)
-        size = 1.0 if self.log_target else float(np.median(np.abs(y))) or 1.0
         points = locate(frame, encoder, slopes)
         if self.smooth:
-            suspect, central = np.ones(len(y), bool), _winsorised(y)
+            suspect, sound = np.ones(len(y), bool), _winsorised(y) == y
         else:
             suspect = find_isolated(points, *given, sigmas=OUTLYING, least_scatter=0).isolated
-            central = y[~suspect]
-        centre, scale = _centre_and_scale(central, se, size)
+            sound = ~suspect
+        logged = self.log_target or bool(
+            self.choose_scale
+            and y.min() > 0
+            and favours_logarithms(points[sound], encoder.input_index, y[sound], se[sound])
+        )
+        y, se = (np.log(y), se / y) if logged else (y, se)
+        size = 1.0 if logged else float(np.median(np.abs(y))) or 1.0
+        centre, scale = _centre_and_scale(_winsorised(y) if self.smooth else y[sound], se, size)
         self.offset_size_ = self.offset * size / scale
 
         kinds = np.full(len(y), KINDS[0]) if kind is None else np.asarray(kind, str)
@@ -116,15 +123,16 @@ class GaussianProcess(RegressorMixin, BaseEstimator):
             inflation=float(stdtrit(max(len(y) - 1, 1), 0.975) / ndtri(0.975)),
             centre=centre,
             scale=scale,
-            log_target=self.log_target,
+            log_target=logged,
             **self._learned(fit),
         )
         self.predictor_: Posterior | Blend = self.posterior_
         if biased.any() and (~biased).sum() > FEW_ROWS:
             facts = (one[~biased] for one in (*given, kinds, sources))
-            self.unbiased_ = clone(self).fit(frame[~biased], *facts)
+            alike = clone(self).set_params(log_target=logged, choose_scale=False)
+            self.unbiased_ = alike.fit(frame[~biased], *facts)
             threshold = min(0.01 * size, 0.03 * scale)
-            self.predictor_ = Blend(self.unbiased_.predictor_, self.posterior_, threshold, self.log_target)
+            self.predictor_ = Blend(self.unbiased_.predictor_, self.posterior_, threshold, logged)
         return self
 
     def without_rows(self, held_out: np.ndarray) -> Posterior | Blend:
@@ -149,7 +157,7 @@ class GaussianProcess(RegressorMixin, BaseEstimator):
         return self.predictor_.predict(self._as_fitted(X), return_std)
 
     def covariance(self, X: Any, simulated: np.ndarray, source: str) -> np.ndarray:
-        """(n, n), of y or of its logarithm: the truth at each row or, if `simulated`, a run by `source`.
+        """(n, n), of y (ln y with `log_target`): the truth at each row or, if `simulated`, a run by `source`.
 
         A run has its source's offset and scatter. Its own standard error is for the caller to add.
         """
@@ -165,9 +173,10 @@ class GaussianProcess(RegressorMixin, BaseEstimator):
         prior += np.outer(sizes, sizes) * (constant**2 + varying**2 * offset_correlation(x, x))
         prior += np.diag(simulated * self.scatter_.get(source, 0) ** 2)
         explained, spread = features[:, : -points.shape[1]], features @ fit.root
-        return (posterior.inflation * posterior.scale) ** 2 * (
-            prior - explained @ explained.T + spread @ spread.T
-        )
+        units = np.full(len(points), posterior.inflation * posterior.scale)
+        if posterior.log_target and not self.log_target:
+            units *= posterior.predict(self._as_fitted(X))
+        return np.outer(units, units) * (prior - explained @ explained.T + spread @ spread.T)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

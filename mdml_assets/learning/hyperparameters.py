@@ -18,6 +18,9 @@ from mdml_assets.learning.posterior import Kernel, farthest_points, matern, squa
 JITTER = 1e-10  # relative to the kernel's variance
 OFFSET_LENGTH = 2.5  # an offset changes over most of an input's range, which is 3
 PATCH = 8
+LEAST_SPAN = 2.0  # of the values, below which their logarithms are much like themselves
+SCALE_ROWS = 60  # on which the two scales are compared
+LEAST_EVIDENCE = 2.0  # the logarithm of the odds at which logarithms are chosen
 
 
 @dataclass(frozen=True)
@@ -151,3 +154,24 @@ class Likelihood:
         ]
         loss, total = add_normal_prior(loss, np.concatenate(gradient), logs - self.start, self.widths)
         return loss / len(z), total / len(z)
+
+
+def favours_logarithms(points: np.ndarray, input_index: np.ndarray, y: np.ndarray, se: np.ndarray) -> bool:
+    """Whether a process for ln y makes these positive values clearly more probable than one for y does.
+
+    That is so where the noise is a share of the value, or the law is near an exponential.
+    """
+    if y.max() < LEAST_SPAN * y.min():
+        return False
+    chosen = _thin(points, SCALE_ROWS)
+    points, y, se = points[chosen], y[chosen], se[chosen]
+
+    def loss(values: np.ndarray, errors: np.ndarray) -> float:
+        scale, zeros = values.std() or 1.0, np.zeros(len(y), int)
+        z, variance = (values - values.mean()) / scale, (errors / scale) ** 2
+        likelihood = Likelihood(Rows(points, input_index, z, variance, zeros, np.empty((len(y), 0))), len(y))
+        best = likelihood.maximise([likelihood.start], zeros)
+        return len(y) * (likelihood.loss(best, variance)[0] + np.log(scale))
+
+    # The density of y is that of ln y over y.
+    return loss(y, se) - loss(np.log(y), se / y) - np.log(y).sum() > LEAST_EVIDENCE

@@ -223,3 +223,25 @@ def test_inducing_points_are_spared_only_where_the_noise_hides_the_loss(noise, p
     model, exact = (GaussianProcess(rank=rank).fit(X, y) for rank in (300, 500))
     assert len(model.posterior_.inducing_points) == points
     assert np.abs(model.predict(X) - exact.predict(X)).mean() < max(noise / 30, 1e-4)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_viscosities_are_learned_to_their_relative_noise(seed):
+    """Synthetic: Arrhenius's law over a factor of ten, with 1% of noise. The thin end is known as well."""
+    temperature, fresh = np.linspace(283, 358, 14)[:, None], np.linspace(283, 358, 50)[:, None]
+    noise = np.random.default_rng(seed).normal(1, 0.01, 14)
+    model = GaussianProcess().fit(temperature, np.exp(3000 / temperature[:, 0] - 6) * noise)
+    mean, std = model.predict(fresh, return_std=True)
+    assert mean == pytest.approx(np.exp(3000 / fresh[:, 0] - 6), rel=0.025)
+    assert (std / mean).max() < 2 * (std / mean).min() < 0.04
+    # Active learning is told of y itself, as `log_target` says, and without the rows' scatter.
+    latent = np.sqrt(model.covariance(fresh, np.zeros(50, bool), "runs").diagonal())
+    assert ((0.2 * std < latent) & (latent < std)).all()
+
+
+@pytest.mark.parametrize(("settings", "law"), [({}, lambda x: 1 + 6 * x), ({"choose_scale": False}, np.exp)])
+def test_logarithms_are_not_taken_for_even_noise_or_against_the_setting(settings, law):
+    x = np.linspace(0, 3, 40)
+    y = law(x) + np.random.default_rng(0).normal(0, 0.05, 40)
+    _, std = GaussianProcess(**settings).fit(x[:, None], y).predict([[0.3], [2.7]], return_std=True)
+    assert std[0] == pytest.approx(std[1], rel=0.1)

@@ -82,7 +82,7 @@ def _unit_in(value: Any) -> str | None:
 
 def _values(typed: str, claim: Claim, column: Column, value: Any) -> list[Any]:
     if not column.numeric and isinstance(value, str) and value not in column.choices:
-        return list(value.split("|"))
+        return [value] if "\n" in value else list(value.split("|"))  # several lines are a file's content
     if not column.numeric or not (match := _typed(value)):
         return [value]
     if match["list"]:
