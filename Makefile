@@ -2,12 +2,16 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+ON_PATH := To put mdml on PATH: export PATH="$(abspath $(BIN)):$$PATH"
 
-.PHONY: run cluster test test-long lint docs test-cluster bench
+.PHONY: run install cluster test test-long lint docs test-cluster bench
 
 run: $(VENV)/installed
 	$(BIN)/mdml run
-	@echo 'To put mdml on PATH: export PATH="$(abspath $(BIN)):$$PATH"'
+	@echo '$(ON_PATH)'
+
+install: $(VENV)/installed
+	@echo '$(ON_PATH)'
 
 cluster: $(VENV)/installed
 	$(INSTALL) '.[cluster,postgres]'

@@ -27,6 +27,7 @@ from mdml_assets.data.reading.table import listed
 from mdml_assets.data.shared_files import rows_of
 from mdml_assets.home.partition import Partition, StudyConfig
 from mdml_assets.hooks import HasStandIns
+from mdml_assets.learning.scaling import strays
 
 FRAME_NAME = "dataframe.parquet"  # under which any table from memory is kept
 _COMPOUND = ("compound", "components", "component", "substance", "fluid", "species")
@@ -249,6 +250,20 @@ def explain(proposal: Proposal) -> None:
                 )
             elif outside:
                 log.warning("%d values of %s are outside %s, and will be rejected.", outside, name, valid)
+    for name, column in proposal.study.spec.inputs.items():
+        if column.numeric and name in usable:
+            _warn_of_strays(name, usable[usable[name].between(*column.range or (-np.inf, np.inf))])
+
+
+def _warn_of_strays(name: str, rows: pd.DataFrame) -> None:
+    if (alone := strays(values := rows[name].to_numpy(float))).any():
+        first = zip(values[alone][:3], rows["line"][alone], strict=False)
+        log.warning(
+            "%s is %s, which is far from its other values (%g to %g). If that is a typo, correct the file.",
+            name,
+            " and ".join(f"{value:g} in line {line}" for value, line in first),
+            *(values[~alone].min(), values[~alone].max()),
+        )
 
 
 def add(proposal: Proposal) -> None:

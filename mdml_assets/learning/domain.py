@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mdml_assets.core.columns import Column
-from mdml_assets.learning.scaling import UnitScale
+from mdml_assets.learning.scaling import UnitScale, numbers_of, strays
 
 MARGIN = 0.01  # of each coordinate's span
 RADIUS = 0.1  # likewise; it is wider where the rows are sparse
@@ -81,7 +81,12 @@ class Domain:
     @classmethod
     def of(cls, rows: pd.DataFrame, columns: Mapping[str, Column], systematic: np.ndarray) -> Self:
         """`systematic` is each row's own. A simulated row with none takes that of the rows around it."""
-        scale = UnitScale.of(rows, {name: column for name, column in columns.items() if column.numeric})
+        numeric = {name: column for name, column in columns.items() if column.numeric}
+        # No other row can vouch for a lone measurement, whose input may well be mistyped.
+        alone = np.any([np.zeros(len(rows), bool), *map(strays, numbers_of(rows, list(numeric)).T)], axis=0)
+        if alone.any() and not (alone := alone & (rows["kind"] == "measurement").to_numpy()).all():
+            rows, systematic = rows[~alone], systematic[~alone]
+        scale = UnitScale.of(rows, numeric)
         coordinates = scale.transform(rows)
         points = _thinned(coordinates)
         floors = np.zeros((len(points), systematic.shape[1]))

@@ -13,8 +13,9 @@ from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from mdml_assets.core.errors import UserError, unknown
-from mdml_assets.learning.hyperparameters import Likelihood, Rows, favours_logarithms, offset_correlation
+from mdml_assets.learning.hyperparameters import Likelihood, Rows, offset_correlation
 from mdml_assets.learning.isolation import find_isolated
+from mdml_assets.learning.logarithms import choose_logarithms
 from mdml_assets.learning.low_rank import OUTLYING, LowRankFit
 from mdml_assets.learning.posterior import Blend, Encoder, Posterior, as_frame, locate
 
@@ -44,7 +45,7 @@ class GaussianProcess(RegressorMixin, BaseEstimator):
         rank: The most inducing points. The fit is exact up to this many distinct rows, and its cost is
             linear in the rows beyond.
         smooth: y has no jump, onset or sharp peak, so outliers lose their weight even in a cluster.
-        choose_scale: Also without `log_target`, model the logarithm if the rows clearly favour it.
+        choose_scale: Take further logarithms, of y or of the inputs, if the rows clearly favour them.
 
     Example:
         >>> x = np.linspace(0, 3, 20)[:, None]
@@ -82,7 +83,8 @@ class GaussianProcess(RegressorMixin, BaseEstimator):
         validate_data(self, X if isinstance(X, pd.DataFrame) else frame.to_numpy(), skip_check_array=True)
         check_consistent_length(frame, y)
         self._check(frame, y)
-        encoder = Encoder.fit(frame.drop(columns=list(self.slopes)), list(self.log_inputs))
+        inputs = frame.drop(columns=list(self.slopes)) if self.slopes else frame
+        encoder, logged = Encoder.fit(inputs, list(self.log_inputs)), self.log_target
         slopes = {name: float(frame[name].abs().max()) or 1.0 for name in self.slopes}
         se = np.zeros(len(y)) if y_se is None else np.nan_to_num(np.asarray(y_se, float))
         given = y, se
@@ -92,11 +94,9 @@ class GaussianProcess(RegressorMixin, BaseEstimator):
         else:
             suspect = find_isolated(points, *given, sigmas=OUTLYING, least_scatter=0).isolated
             sound = ~suspect
-        logged = self.log_target or bool(
-            self.choose_scale
-            and y.min() > 0
-            and favours_logarithms(points[sound], encoder.input_index, y[sound], se[sound])
-        )
+        if self.choose_scale:
+            encoder, logged = choose_logarithms(encoder, logged, inputs, y, se, sound)
+            points = locate(frame, encoder, slopes)
         y, se = (np.log(y), se / y) if logged else (y, se)
         size = 1.0 if logged else float(np.median(np.abs(y))) or 1.0
         centre, scale = _centre_and_scale(_winsorised(y) if self.smooth else y[sound], se, size)
@@ -129,8 +129,7 @@ class GaussianProcess(RegressorMixin, BaseEstimator):
         self.predictor_: Posterior | Blend = self.posterior_
         if biased.any() and (~biased).sum() > FEW_ROWS:
             facts = (one[~biased] for one in (*given, kinds, sources))
-            alike = clone(self).set_params(log_target=logged, choose_scale=False)
-            self.unbiased_ = alike.fit(frame[~biased], *facts)
+            self.unbiased_ = clone(self).set_params(log_target=logged).fit(frame[~biased], *facts)
             threshold = min(0.01 * size, 0.03 * scale)
             self.predictor_ = Blend(self.unbiased_.predictor_, self.posterior_, threshold, logged)
         return self

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import OptimizeResult, minimize
 
 from mdml_assets.learning.marginal_likelihood import (
     add_normal_prior,
@@ -18,9 +18,6 @@ from mdml_assets.learning.posterior import Kernel, farthest_points, matern, squa
 JITTER = 1e-10  # relative to the kernel's variance
 OFFSET_LENGTH = 2.5  # an offset changes over most of an input's range, which is 3
 PATCH = 8
-LEAST_SPAN = 2.0  # of the values, below which their logarithms are much like themselves
-SCALE_ROWS = 60  # on which the two scales are compared
-LEAST_EVIDENCE = 2.0  # the logarithm of the odds at which logarithms are chosen
 
 
 @dataclass(frozen=True)
@@ -58,12 +55,12 @@ def sample(rows: Rows, size: int) -> np.ndarray:
             (np.flatnonzero(among & (rows.group == g)) for g in np.unique(rows.group[among])), key=len
         )
         for done, members in enumerate(groups):
-            chosen.append(members[_thin(rows.points[members], max(room // (len(groups) - done), 1))])
+            chosen.append(members[thin(rows.points[members], max(room // (len(groups) - done), 1))])
             room -= len(chosen[-1])
     return np.concatenate(chosen)
 
 
-def _thin(points: np.ndarray, count: int) -> np.ndarray:
+def thin(points: np.ndarray, count: int) -> np.ndarray:
     """A mask of `count` points: half far apart, to show the long scales, half in patches, for the noise."""
     taken = np.full(len(points), len(points) <= count)
     if not taken.any():
@@ -122,13 +119,11 @@ class Likelihood:
 
     def maximise(self, starts: list[np.ndarray], excess: np.ndarray) -> np.ndarray:
         """The best optimum found from these starts. `excess` is the variance added to outlying rows."""
-        noise = (self.rows.variance + excess)[self.chosen]
-        options = {"maxfun": 40, "ftol": 2e-4}
-        found = [
-            minimize(self.loss, start, (noise,), "L-BFGS-B", jac=True, bounds=self.bounds, options=options)
-            for start in starts
-        ]
-        return min(found, key=lambda optimum: optimum.fun).x
+        return min((self.optimum(start, excess) for start in starts), key=lambda found: found.fun).x
+
+    def optimum(self, start: np.ndarray, excess: np.ndarray) -> OptimizeResult:
+        noise, options = (self.rows.variance + excess)[self.chosen], {"maxfun": 40, "ftol": 2e-4}
+        return minimize(self.loss, start, (noise,), "L-BFGS-B", jac=True, bounds=self.bounds, options=options)
 
     def loss(self, logs: np.ndarray, noise: np.ndarray) -> tuple[float, np.ndarray]:
         """The negative log posterior and its gradient, both per row."""
@@ -154,24 +149,3 @@ class Likelihood:
         ]
         loss, total = add_normal_prior(loss, np.concatenate(gradient), logs - self.start, self.widths)
         return loss / len(z), total / len(z)
-
-
-def favours_logarithms(points: np.ndarray, input_index: np.ndarray, y: np.ndarray, se: np.ndarray) -> bool:
-    """Whether a process for ln y makes these positive values clearly more probable than one for y does.
-
-    That is so where the noise is a share of the value, or the law is near an exponential.
-    """
-    if y.max() < LEAST_SPAN * y.min():
-        return False
-    chosen = _thin(points, SCALE_ROWS)
-    points, y, se = points[chosen], y[chosen], se[chosen]
-
-    def loss(values: np.ndarray, errors: np.ndarray) -> float:
-        scale, zeros = values.std() or 1.0, np.zeros(len(y), int)
-        z, variance = (values - values.mean()) / scale, (errors / scale) ** 2
-        likelihood = Likelihood(Rows(points, input_index, z, variance, zeros, np.empty((len(y), 0))), len(y))
-        best = likelihood.maximise([likelihood.start], zeros)
-        return len(y) * (likelihood.loss(best, variance)[0] + np.log(scale))
-
-    # The density of y is that of ln y over y.
-    return loss(y, se) - loss(np.log(y), se / y) - np.log(y).sum() > LEAST_EVIDENCE

@@ -1,6 +1,7 @@
 """What is kept of a fitted Gaussian process. It predicts with NumPy alone."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -53,19 +54,22 @@ class Encoder:
     categories: dict[str, list[str]]
     centre: np.ndarray
     scale: np.ndarray
+    # Logged columns that may be zero or negative in other rows. Below its knee, each follows its tangent.
+    knees: tuple[tuple[str, float], ...] = ()
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame, logged: list[str]) -> Self:
+    def fit(cls, frame: pd.DataFrame, logged: list[str], logged_here: Sequence[str] = ()) -> Self:
         numbers = [name for name in frame.columns if pd.api.types.is_numeric_dtype(frame[name])]
         categories = {
             name: sorted(set(frame[name].map(str))) for name in frame.columns if name not in numbers
         }
-        values = cls(numbers, logged, {}, np.zeros(len(numbers)), np.ones(len(numbers))).transform(frame)
+        knees = tuple((name, float(frame[name].min()) / 2) for name in logged_here)
+        raw = cls(numbers, logged, {}, np.zeros(len(numbers)), np.ones(len(numbers)), knees)
+        values = raw.transform(frame)
         low, high = values.min(axis=0), values.max(axis=0)
         unvaried = np.where(np.isin(numbers, logged) | (high == 0), 1, np.abs(high))
-        return cls(
-            numbers, logged, categories, (low + high) / 2, np.where(high > low, high - low, unvaried) / 3
-        )
+        scale = np.where(high > low, high - low, unvaried) / 3
+        return replace(raw, categories=categories, centre=(low + high) / 2, scale=scale)
 
     @property
     def input_index(self) -> np.ndarray:
@@ -78,6 +82,9 @@ class Encoder:
         logged = [at for at, name in enumerate(self.numbers) if name in self.logged]
         with np.errstate(divide="ignore", invalid="ignore"):
             values[:, logged] = np.log(values[:, logged])
+        for name, knee in self.knees:
+            column = values[:, self.numbers.index(name)]
+            column[:] = np.log(np.maximum(column, knee)) + np.minimum(column / knee - 1, 0)
         levels = [
             frame[name].map(str).to_numpy(object)[:, None] == np.array(known, object)
             for name, known in self.categories.items()

@@ -9,6 +9,9 @@ import pandas as pd
 
 from mdml_assets.core.columns import Column
 
+MOST_STRAYS = 3  # at each end of a column. More are a series of their own
+FEWEST_LEVELS = 8  # of a column, for its span to say what is far
+
 
 def numbers_of(rows: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
     """A new array of these columns. For a few, this is several times faster than selecting a DataFrame."""
@@ -50,13 +53,32 @@ def unit_coordinates(rows: pd.DataFrame, columns: Mapping[str, Column]) -> np.nd
 
 def even_coordinates(rows: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
     """Unit coordinates in each column or in its logarithm, whichever spreads its values more evenly."""
-    columns = {}
-    for name in names:
-        values = pd.unique(rows[name].to_numpy(float))
-        logarithmic = values.min() > 0 and _skewness(np.log(values)) < _skewness(values) - 0.3
-        columns[name] = Column(scale="log" if logarithmic else "linear")
-    return unit_coordinates(rows, columns)
+    logs = {name: _evener_in_logarithms(pd.unique(rows[name].to_numpy(float))) for name in names}
+    return unit_coordinates(rows, {name: Column(scale="log" if logs[name] else "linear") for name in names})
+
+
+def strays(values: np.ndarray) -> np.ndarray:
+    """The mask of the few values that lie farther from all the others than those span, as a typo may."""
+    ordered, few = np.sort(values), min(len(values) // 20 + 1, MOST_STRAYS)
+    if len(bulk := np.unique(ordered[few:-few])) < FEWEST_LEVELS:
+        return np.zeros(len(values), bool)
+    places = ordered
+    if _evener_in_logarithms(bulk):  # then a zero is a blank or a control, and has no distance
+        places = np.log(np.where(ordered > 0, ordered, np.nan))
+    gaps = np.flatnonzero(np.diff(places) > places[-few - 1] - places[few])
+    below, above = gaps[gaps < few], gaps[gaps >= few]
+    return (values < ordered[below.max(initial=-1) + 1]) | (
+        values > ordered[above.min(initial=len(values) - 1)]
+    )
+
+
+def _evener_in_logarithms(values: np.ndarray) -> bool:
+    return bool(values.min() > 0 and _skewness(np.log(values)) < _skewness(values) - 0.3)
 
 
 def _skewness(values: np.ndarray) -> float:
-    return float(np.abs(np.asarray(pd.Series(values).skew(), float)))
+    """Its size, as pandas gives it at many times the cost."""
+    count, centred = len(values), values - values.mean()
+    if count < 3 or not (variance := np.mean(centred**2)):
+        return 0.0
+    return float(abs(np.mean(centred**3)) / variance**1.5 * (count * (count - 1)) ** 0.5 / (count - 2))

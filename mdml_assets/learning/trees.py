@@ -62,7 +62,10 @@ class Trees:
         feature = nodes.feature[split].astype(np.min_scalar_type(max(nodes.feature.max(), 0)))
         return cls(
             number[starts],
-            *map(_with_leaf_entry, (feature, threshold, nodes.missing_left[split].astype(bool), children)),
+            _with_leaf_entry(feature),
+            _with_leaf_entry(threshold),
+            _with_leaf_entry(nodes.missing_left[split].astype(bool)),
+            _with_leaf_entry(children),
             nodes.value[~split],
             np.full(len(trees), weights),
             base,

@@ -133,7 +133,8 @@ class Inspector:
         changed = [label for label in before | now if before.get(label) != now.get(label)]
         changes = ["mdml's own code changed"] * any(label.startswith(SHARED) for label in changed)
         changes += [
-            f"{label} {'is new' if label not in before else 'is gone' if label not in now else 'changed'}"
+            label.removeprefix("added ")  # whose path starts with that word too
+            + (" is new" if label not in before else " is gone" if label not in now else " changed")
             for label in changed
             if not label.startswith(SHARED)
         ]

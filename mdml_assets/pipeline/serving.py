@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from mdml_assets.core.fields import ALL
 from mdml_assets.core.messages import command, log
 from mdml_assets.data.tables import table_names
 from mdml_assets.home.layout import Home
@@ -24,7 +25,11 @@ def served_files(study: StudyConfig, table: str, key: str | None = None) -> list
         if (path := study.home.table(study.name, table, partition.key)).exists():
             files.append(path)
             if not status.usable:
-                log.warning("%s.%s is out of date for %s: %s", study.name, table, partition.key, status.why)
+                where = f" for {partition.key}" * (study.keys != [ALL])
+                log.warning(
+                    "%s.%s is out of date%s: %s. Update it with %s.",
+                    *(study.name, table, where, status.why, partition.run_command),
+                )
         elif not status.usable:
             missing.append(f"{partition.key} ({_why_missing(partition, stage, inspector)})")
     if missing:

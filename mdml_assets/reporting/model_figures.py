@@ -170,7 +170,8 @@ def comparison(partition: Partition, tables: Tables) -> Plot | None:
         chart = arranged(
             [_models(spec, target, rows[rows["target"] == target], models, splits) for target in targets]
         )
-        text = "Each model on the test rows of each split, trained with the simulated rows if there are any."
+        text = "Each model on the test rows of each split."
+        text += " All are trained with any simulated rows." * bool(spec.simulation)
     else:
         return None
     return Plot("Comparison", chart, text + bars_note(rows["value_se"][rows["metric"].isin(["MAE", "R2"])]))

@@ -69,4 +69,8 @@ def _sentence(parts: list[str], ratios: list[float]) -> str:
             f"{sum(one < 1 for one in ratios)} of the {len(ratios)}, and the median ratio is "
             f"{statistics.median(ratios):.2g}."
         )
-    return f"The best of the paper's models, rerun on the same rows, has {listed(parts)}." if parts else ""
+    return (
+        f"The best model of the paper that this study follows, rerun on the same rows, has {listed(parts)}."
+        if parts
+        else ""
+    )

@@ -90,6 +90,17 @@ def grid_points(setup: Setup) -> list[dict[str, Value]]:
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
 
+def designed_points(setup: Setup) -> list[dict[str, Value]]:
+    """Those of a grid, or of a Sobol design."""
+    design = setup.settings.design
+    if design.kind == "grid":
+        return grid_points(setup)
+    filling = sobol_points(setup, design.count)
+    ends: list[Any] = [column.choices or setup.ranges[name] for name, column in setup.inputs.items()]
+    corners = (dict(zip(setup.inputs, corner, strict=True)) for corner in itertools.product(*ends))
+    return list(itertools.islice(itertools.chain(corners if design.corners else (), filling), design.count))
+
+
 def sobol_points(setup: Setup, count: int) -> list[dict[str, Value]]:
     """The start of a scrambled Sobol sequence over the ranges: a longer design extends a shorter one."""
     from scipy.stats import qmc

@@ -62,6 +62,7 @@ class Design(Section):
     count: Annotated[int, Field(gt=0, le=MAX_CASES)] = (
         16  # Sobol points, or the most cases that active learning picks
     )
+    corners: bool = False  # a Sobol design starts with the corners of the ranges
     table: str | None = None
     batch: PositiveInt = 2
     target_error: NonNegativeFloat = 0.0  # active learning stops below this relative standard error

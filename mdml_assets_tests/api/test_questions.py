@@ -253,3 +253,9 @@ def test_a_file_that_is_no_model_is_refused(tmp_path):
             load_surrogate(tmp_path / "a.zip")
     with pytest.raises(UserError, match="no model file"):
         load_surrogate(tmp_path / "b.zip")
+
+
+def test_a_bar_separates_texts_but_not_the_lines_of_a_file():
+    columns, cluster = {"xyz": Column(type="text")}, "1\nrun 3 | frame 7\nO 0 0 0"
+    assert read_assignments(columns, {"xyz": "CCO|CO"}) == {"xyz": ["CCO", "CO"]}
+    assert read_assignments(columns, {"xyz": cluster}) == {"xyz": [cluster]}

@@ -245,3 +245,14 @@ def test_logarithms_are_not_taken_for_even_noise_or_against_the_setting(settings
     y = law(x) + np.random.default_rng(0).normal(0, 0.05, 40)
     _, std = GaussianProcess(**settings).fit(x[:, None], y).predict([[0.3], [2.7]], return_std=True)
     assert std[0] == pytest.approx(std[1], rel=0.1)
+
+
+def test_a_power_law_holds_into_a_corner_and_zero_can_be_asked_for():
+    """Synthetic: the size of an ideal chain goes as its temperature over its stiffness."""
+    random = np.random.default_rng(0)
+    states = pd.DataFrame({"T": random.uniform(0.5, 2, 16), "k": random.uniform(1.5, 8, 16)})
+    sizes = 3 * states["T"] / states["k"] * random.normal(1, 0.005, 16)
+    model = GaussianProcess().fit(states, sizes)
+    corner, cold = model.predict(pd.DataFrame({"T": [1.9, 0], "k": [1.25, 4]}))
+    assert corner == pytest.approx(3 * 1.9 / 1.25, rel=0.03)
+    assert 0 < cold < sizes.min()

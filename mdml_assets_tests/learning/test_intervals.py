@@ -7,6 +7,7 @@ import pytest
 from mdml_assets.core.columns import Column
 from mdml_assets.learning.domain import Domain
 from mdml_assets.learning.intervals import Calibration, Floor
+from mdml_assets.learning.scaling import strays
 
 COLUMNS = {"a": Column(), "b": Column()}
 
@@ -125,3 +126,28 @@ def test_only_a_quantity_that_is_never_negative_has_a_floor(column, values, expe
         assert np.array(floor.hold(predicted, predicted - 3, predicted + 3)) == pytest.approx(
             np.array(expected)
         )
+
+
+@pytest.mark.parametrize(("kind", "trusted"), [("measurement", False), ("simulation", True)])
+def test_a_mistyped_input_does_not_stretch_the_domain(kind, trusted):
+    rows = pd.DataFrame({"a": [*np.linspace(10, 95, 40), 345.8], "b": 1.0, "kind": kind})
+    domain = Domain.of(rows, COLUMNS, np.zeros((41, 1)))
+    assert domain.locate(pd.DataFrame({"a": [50, 120, 345], "b": 1.0}))[0].tolist() == [
+        True,
+        trusted,
+        trusted,
+    ]
+
+
+@pytest.mark.parametrize("count", [12, 50, 1000])
+def test_ordinary_columns_have_next_to_no_strays(count):
+    random = np.random.default_rng(count)
+    kinds = [
+        lambda: random.uniform(-5, 5, count),
+        lambda: 10 ** random.uniform(-3, 3, count),
+        lambda: np.append(0, 10 ** random.uniform(-3, 3, count)),
+        lambda: np.append(np.full(10 * count, 0.1), random.uniform(1, 200, count)),
+        lambda: random.integers(0, 2, count).astype(float),
+    ]
+    for draw in kinds:
+        assert np.mean([strays(draw()).any() for _ in range(100)]) <= 0.05

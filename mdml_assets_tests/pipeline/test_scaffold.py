@@ -88,3 +88,11 @@ def test_twelve_rows_with_odd_texts_reach_a_report(start, home):
     curated = read_table("own", "curated").sort_values("P_bar")
     assert curated[["grade", "P_bar", "flow_L_min"]].to_numpy().tolist() == rows
     assert "<script>alert" not in (home.reports("own") / "report.html").read_text()
+
+
+def test_likely_typos_in_the_inputs_are_named(start, caplog):
+    rows = [["Water" if at % 2 else "Ethanol", 10 + 3 * at, 1 + at] for at in range(24)]
+    rows += [["Watr", 37, 9], ["Water", 345.8, 22]]
+    start([["Solvent", "Temp. (°C)", "p (kPa)"], *rows], ["Solvent,Temp"], ["p"])
+    assert "only one row has 'Watr'. If it means 'Water'" in caplog.text
+    assert "is 345.8 in line 27, which is far from its other values (10 to 79)" in caplog.text

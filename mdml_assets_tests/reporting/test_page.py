@@ -29,7 +29,8 @@ def test_the_page_has_every_part(study, hostile):
     assert metric_cell(mape.name, mape["value"], mape["value_se"]) in page.partition('id="answer"')[2]
     assert "light: On held-out measurements" in text.partition("Model and data")[0]
     assert all(
-        one in text for one in ("best of the paper's", "mdml simulated 11", "deviation from the literature")
+        one in text
+        for one in ("best model of the paper", "mdml simulated 11", "deviation from the literature")
     )
     assert "12.3%" in text.partition("Accuracy")[0]
     assert hostile in text and "heavy is missing" in text and "The hottest curated state." in text

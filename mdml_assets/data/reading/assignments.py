@@ -113,6 +113,8 @@ def _conversion(typed: str, name: str, column: Column, unit: str | None) -> Conv
         raise UserError(
             f"The unit {unit!r} of {typed} does not convert to {column.unit or 'a pure number'}, "
             f"as {name} needs."
+            + " Give it a `unit` in study.toml, or leave the unit out."
+            * (not column.unit)
         )
     return found[0]
 

@@ -56,6 +56,7 @@ def find_header(text: str, headers: Sequence[str]) -> str | None:
         [header for header in headers if header == text],
         [header for header in headers if fold(header) == fold(text)],
         [h for h in headers if any(marked and fold(q) == fold(text) for q, _, marked in splits(h))],
+        [h for h in headers if any(marked and fold(q) == fold(f"{text}.") for q, _, marked in splits(h))],
     ):
         if len(found) == 1:
             return found[0]

@@ -55,10 +55,10 @@ def add_runs(
         log.warning("%d of %d logs cannot be added. The column `reason` says why.", len(refused), len(rows))
     if store:
         next_run = partition.run_command
-        log.info("Added %d runs to %s. They join its tables at the next %s.", added, partition, next_run)
+        log.info("Added %d run%s to %s, for its next %s.", added, "s" * (added != 1), partition, next_run)
         if settings.design.kind != "none" and settings.budget_cpu_s != 0:
             no_design = option("settings", {"simulation.design.kind": "none"})
-            log.info("It simulates the rest of the design, unless given %s.", no_design)
+            log.info("That also simulates whatever the design lacks, unless given %s.", no_design)
     return rows
 
 

@@ -17,7 +17,7 @@ from mdml_assets.simulation.tasks import write_inputs
 
 
 def _dry_run(partition: Partition, folder: Path) -> dict[str, Any]:
-    """Check the deck, render each planned case's first decks under `folder`, and sum the estimated cost."""
+    """Check the deck, render each planned case's first decks under `folder`, and estimate what is left."""
     row = {"partition": partition.key, "cases": 0, "decks": 0, "estimated_cpu_s": 0}
     if (settings := partition.spec.simulation) is None:
         return row
@@ -43,12 +43,12 @@ def _dry_run(partition: Partition, folder: Path) -> dict[str, Any]:
         log.info(
             "%s: active learning may add up to %d cases, within the budget", partition, settings.design.count
         )
-    if done := sum(campaign.stored(case) is not None for case, _ in plan.cases):
+    costs = [cost for case, cost in plan.cases if campaign.stored(case) is None]
+    if done := len(plan.cases) - len(costs):
         log.info(
             "%s: %d of the %d cases are stored, and will not run again", partition, done, len(plan.cases)
         )
-    cost = sum(cost for _, cost in plan.cases)
-    return row | {"cases": len(plan.cases), "decks": decks, "estimated_cpu_s": round(cost)}
+    return row | {"cases": len(plan.cases), "decks": decks, "estimated_cpu_s": round(sum(costs))}
 
 
 def check_first_case(partition: Partition) -> None:
@@ -69,5 +69,5 @@ def rehearse_all(study: StudyConfig, partitions: list[Partition]) -> list[dict[s
         study.home.create()
         seconds = sum(row["estimated_cpu_s"] for row in rows)
         cost = f"{seconds} CPU-s" if seconds < 3600 else f"{seconds / 3600:,.1f} CPU-hours"
-        log.info("The decks are in %s. Running them all costs about %s.", folder, cost)
+        log.info("The decks are in %s. Running those that are not stored costs about %s.", folder, cost)
     return rows

@@ -16,11 +16,10 @@ from mdml_assets.pipeline.campaign.results import Run
 from mdml_assets.pipeline.campaign.running import Campaign
 from mdml_assets.simulation.design import (
     cap_to_budget,
+    designed_points,
     estimate_cost,
     feasible,
-    grid_points,
     make_case,
-    sobol_points,
 )
 from mdml_assets.simulation.protocol import Case
 
@@ -47,8 +46,7 @@ def plan_cases(partition: Partition, stored: Sequence[Run] = ()) -> Plan:
     # A case that the user named must be possible; a design may well cover states that are not.
     wanted = {case.id: (case, estimate_cost(case)) for case in named}
     if design.kind in ("grid", "sobol"):
-        setup = partition.setup
-        points = grid_points(setup) if design.kind == "grid" else sobol_points(setup, design.count)
+        points = designed_points(partition.setup)
         if design.kind == "sobol":
             added = {repr(run.inputs) for run in stored if run.log and not run.rows[0].get("reason")}
             points = points[: max(len(points) - len(added), 0)]

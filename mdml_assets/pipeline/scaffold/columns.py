@@ -1,6 +1,7 @@
 """A study's inputs and targets, worked out from the columns of a file."""
 
 import contextlib
+import difflib
 import re
 import unicodedata
 from collections import Counter
@@ -24,6 +25,7 @@ from mdml_assets.data.reading.units import PURE, intended_unit, is_unit, pint_ex
 from mdml_assets.home.schema import BOOKKEEPING
 
 MAX_CHOICES = 200
+COMMON_ROWS = 5  # of a category, for a lone text that resembles it to look like a typo
 FEWEST_STRUCTURES, STRUCTURE_SHARE = 12, 0.7
 WIDENING = 100  # a valid range reaches this many times beyond the data
 ABSOLUTE_ZERO = {"degC": -273.15, "degF": -459.67}
@@ -192,4 +194,12 @@ def _category(header: str, values: pd.Series) -> Settings:
             f"{header!r} has {len(choices)} different texts, and a category takes at most {MAX_CHOICES}. "
             f"Leave it out of {option('inputs')}, or describe those texts by columns of numbers."
         )
+    counts = values.map(spelling).value_counts()
+    for rare in (choice for choice in choices if counts[spelling(choice)] == 1 and len(choice) > 3):
+        common = [choice for choice in choices if counts[spelling(choice)] >= COMMON_ROWS]
+        if alike := difflib.get_close_matches(rare, common, 1, 0.8):
+            log.warning(
+                "In %r, only one row has %r. If it means %r, correct the file, or remove it from `choices`.",
+                *(header, rare, alike[0]),
+            )
     return {"type": "category", "choices": choices}

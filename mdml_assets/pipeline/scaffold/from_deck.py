@@ -31,7 +31,7 @@ from mdml_assets.simulation.files.commands import Words, is_number, references
 from mdml_assets.simulation.files.controls import barostats, thermostats
 from mdml_assets.simulation.lammps import find_lammps
 from mdml_assets.simulation.plain_deck.dataflow import dependents
-from mdml_assets.simulation.plain_deck.keywords import keyword_of, unit_of
+from mdml_assets.simulation.plain_deck.keywords import keyword_of, printed_keywords, unit_of
 from mdml_assets.simulation.plain_deck.preflight import check_deck
 from mdml_assets.simulation.plain_deck.rehearsal import Rehearsal, check_rehearsal, rehearse
 from mdml_assets.simulation.plain_deck.working_copy import MAKES_BOX
@@ -131,7 +131,9 @@ class _Draft:
         count = max(12, CASES_PER_INPUT * len(ranged))
         listed_numbers = any(one.values and "choices" not in one.column for one in self.inputs.values())
         if ranged and len(self.inputs) > 1 and not listed_numbers:
-            return {"kind": "sobol", "count": count}
+            # Without its corners, the model would extrapolate within the ranges that were asked for.
+            corners = math.prod(len(one.values) or 2 for one in self.inputs.values())
+            return {"kind": "sobol", "count": count, "corners": corners <= count / 3}
         # Beside listed values a range becomes a list too. Alone, it is covered from end to end.
         each = max(3, round(count ** (1 / len(self.inputs)))) if ranged else 0
         return {
@@ -186,6 +188,11 @@ class _Draft:
             log.info("  input %s: the variable %s, %s%s", name, one.variable, span, whole)
         for name, result in self.results.items():
             log.info("  target %s: %s", name, _SOURCES[next(iter(result))].format(**result))
+            if f"v_{result.get('variable')}" in printed_keywords(self.commands):
+                log.warning(
+                    "%s is one value, at the deck's last step. If it fluctuates, make the target %s:mean.",
+                    *(name, result["variable"]),
+                )
         if copied := [name for name, path in self.files.items() if path]:
             log.info("  files: %s", ", ".join(sorted(copied)))
 

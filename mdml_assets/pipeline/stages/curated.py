@@ -76,8 +76,10 @@ def _few_rejected(partition: Partition, tables: Tables) -> Verdict:
     lost = targets.value_counts().reindex(kept.index, fill_value=0) + targets.isna().sum()
     shares = (lost / (lost + kept)).loc[lambda share: share > MOST_REJECTED]
     if len(shares):
-        harmless = ", ".join(f"{kind} ({count:,})" for kind, count in kinds.items() if kind in HARMLESS)
-        summary += f" Not counting {harmless}, that is " if harmless else " That is "
+        harmless = ", ".join(f"{kind}: {count:,}" for kind, count in kinds.items() if kind in HARMLESS)
+        summary += (
+            f" Leaving aside those that are harmless ({harmless}), that is " if harmless else " That is "
+        )
         summary += f"{', '.join(f'{share:.0%} of {name}' for name, share in shares.items())}."
     summary += f" The table {partition.study.name}.rejected lists them."
     return Verdict(shares.empty, summary)

@@ -50,6 +50,7 @@ class PhysicalSurrogate(RegressorMixin, BaseEstimator):
             offset=self.offset,
             rank=self.rank,
             smooth=self.baseline_ is not None,  # in temperature and pressure, a property jumps
+            choose_scale=False,
         ).fit(self._columns(X), values / self._baseline(X), se / self._baseline(X), kind, source)
         self.scaled_: GaussianProcess | Posterior | Blend = self.process_  # predicts y over its baseline
         self.table_: PropertyTable | Blend | None = None

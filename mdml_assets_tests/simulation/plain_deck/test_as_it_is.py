@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from mdml_assets import read_table
 from mdml_assets.core.errors import UserError
 from mdml_assets.simulation.lammps import find_lammps
 
@@ -225,3 +226,23 @@ def test_a_constant_variable_is_no_ramp_and_a_limit_is_an_input(own):
 def test_an_input_that_is_overridden_is_refused(own):
     with pytest.raises(UserError, match=r"`pair_coeff \* \* 1 1` overrides it"):
         own.new("BOX\npair_coeff 1 1 ${eps} 1\npair_coeff * * 1 1\nrun 0\n", "pe", "eps=0.5:2")
+
+
+def test_the_design_reaches_the_corners_and_a_dry_run_counts_what_is_left(own, mdml):
+    own.new(
+        f"variable r equal 1\nvariable e equal 1\n{DIMER.replace('1 1 1 1', '1 1 $e 1')}",
+        "E_pair",
+        "r=1:2,e=1:3",
+    )
+    mdml("run", "own")
+    states = read_table("own", "curated")[["r", "e"]].to_numpy().tolist()
+    assert len(states) == 16
+    assert all([r, e] in states for r in (1, 2) for e in (1, 3))
+    [left] = json.loads(mdml("run", "own", "--dry-run", "--format", "json").stdout)
+    assert (left["cases"], left["estimated_cpu_s"]) == (16, 0)
+
+
+def test_a_variable_that_is_also_a_column_is_said_to_be_a_snapshot(own, caplog):
+    deck = f"{LANGEVIN}variable hot equal temp\nthermo_style custom step temp v_hot\nthermo 5\nrun 500\n"
+    own.new(deck, "hot", "T=1:2")
+    assert "make the target hot:mean" in caplog.text
