@@ -46,6 +46,7 @@ $(BIN)/python:
 
 $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) .
+	$(BIN)/python -m compileall -q mdml_assets  # as pip does for any installation but an editable one
 	$(BIN)/python -m mdml_assets.simulation.lammps
 	touch $@
 
