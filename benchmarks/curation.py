@@ -95,6 +95,12 @@ def clean(random: np.random.Generator) -> None:
 
 
 def planted(random: np.random.Generator) -> None:
+    for factor in (10, 3, 2):
+        print(f"\nErrors of a factor of {factor}")
+        planted_by(factor, random)
+
+
+def planted_by(factor: float, random: np.random.Generator) -> None:
     """Small tables are drawn several times, for 20 errors at least."""
     found = []
     for name, kind in SMOOTH.items():
@@ -102,7 +108,7 @@ def planted(random: np.random.Generator) -> None:
             count = max(round(0.02 * rows), 1)
             for _ in range(-(-20 // count)):
                 table, wrong = draw(kind, rows, inputs, random), random.permutation(rows) < count
-                table.loc[wrong, "y"] *= 10
+                table.loc[wrong, "y"] *= factor
                 rejected = curate(table)[1]["reason"].notna().to_numpy()
                 found.append((name, f"{rows}×{inputs}", rejected[wrong].mean(), rejected[~wrong].sum()))
     results = pd.DataFrame(found, columns=["table", "shape", "found", "others"])

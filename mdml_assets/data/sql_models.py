@@ -1,6 +1,7 @@
 """SQL models: one SELECT a file, joined by `{{ ref('name') }}`, run in an in-memory DuckDB."""
 
 import functools
+import os
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
@@ -27,7 +28,12 @@ _JINJA.filters |= {
     "each": lambda names: " ".join(f"{identifier(name)}," for name in names),  # for a list that may be empty
 }
 _templates: dict[str, jinja2.Template] = {}
-_THREAD = ThreadPoolExecutor(1)  # kept, as DuckDB's first statement in a thread costs more than a small model
+
+
+@functools.cache
+def _thread(process_id: int) -> ThreadPoolExecutor:
+    """Kept, as DuckDB's first statement in a thread costs more than a small model. A fork needs its own."""
+    return ThreadPoolExecutor(1)
 
 
 def render_model(partition: Partition, name: str, ref: Callable[[str], str] = identifier) -> str:
@@ -81,7 +87,7 @@ class SqlModels:
 
     def _run(self, statement: Callable[[], Any]) -> Any:
         """In a thread of its own, since in the main one DuckDB turns Ctrl-C into an error of the query."""
-        future = _THREAD.submit(statement)
+        future = _thread(os.getpid()).submit(statement)
         try:
             return interruptibly(future.result)
         finally:

@@ -1,5 +1,6 @@
 """Synthetic rows on a known curve, with known faults put in."""
 
+import multiprocessing
 import os
 import signal
 import threading
@@ -238,6 +239,20 @@ def test_ctrl_c_during_a_sql_model_is_an_interrupt_and_not_the_models_fault(stud
             models.frame("slow")
     finally:
         signal.signal(signal.SIGINT, previous)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_sql_models_run_in_a_process_that_is_forked_after_they_ran(study):
+    (study() / "answer.sql").write_text("SELECT 42 AS answer")
+
+    def answer():
+        return SqlModels(load_study("curve").partition(), {}).frame("answer")["answer"].item()
+
+    child = multiprocessing.get_context("fork").Process(target=lambda: os._exit(answer()), daemon=True)
+    assert answer() == 42
+    child.start()
+    child.join(60)
+    assert child.exitcode == 42
 
 
 @pytest.mark.parametrize("slips", [[], [21]])

@@ -110,11 +110,10 @@ def _conversion(typed: str, name: str, column: Column, unit: str | None) -> Conv
     if len(found) > 1:
         raise UserError(f"The unit {unit!r} of {typed} could be {' or '.join(one.unit for one in found)}.")
     if not found or (unit != column.unit and are_unlike_ratios(found[0].unit, column.unit)):
+        remedy = "" if column.unit else " Give it a `unit` in study.toml, or leave the unit out."
         raise UserError(
             f"The unit {unit!r} of {typed} does not convert to {column.unit or 'a pure number'}, "
-            f"as {name} needs."
-            + " Give it a `unit` in study.toml, or leave the unit out."
-            * (not column.unit)
+            f"as {name} needs.{remedy}"
         )
     return found[0]
 
