@@ -247,6 +247,18 @@ def test_logarithms_are_not_taken_for_even_noise_or_against_the_setting(settings
     assert std[0] == pytest.approx(std[1], rel=0.1)
 
 
+@pytest.mark.parametrize("plateau", [0, 1])
+def test_the_choice_of_scale_does_not_harm_an_onset(plateau):
+    random = np.random.default_rng(1)
+    grid = pd.MultiIndex.from_product([np.linspace(300, 440, 8), np.linspace(1, 10, 19)], names=["T", "P"])
+    states, fresh = grid.to_frame(index=False), pd.DataFrame({"T": random.uniform(300, 440, 500)})
+    fresh["P"] = random.uniform(1, 10, 500)
+    y, true = (plateau + np.maximum((one["T"] - 360) / 8 - 2.5 * one["P"], 0) for one in (states, fresh))
+    y *= random.normal(1, 0.005, len(y))
+    chosen, given = (GaussianProcess(choose_scale=one).fit(states, y).predict(fresh) for one in (True, False))
+    assert np.abs(chosen - true).mean() < 1.05 * np.abs(given - true).mean()
+
+
 def test_a_power_law_holds_into_a_corner_and_zero_can_be_asked_for():
     """Synthetic: the size of an ideal chain goes as its temperature over its stiffness."""
     random = np.random.default_rng(0)
