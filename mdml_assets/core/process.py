@@ -9,6 +9,7 @@ import re
 import shutil
 import sys
 import textwrap
+from collections.abc import Iterator
 
 from mdml_assets.core.messages import log
 
@@ -34,6 +35,20 @@ def _filled(line: str) -> str:
         held, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
     )
     return filled.replace("\0", " ")
+
+
+@contextlib.contextmanager
+def making_lasting_objects() -> Iterator[None]:
+    """Around a large import: the garbage collector would search its objects many times, and in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.unfreeze()  # together, these move all objects to the oldest generation without a search
+        if was_enabled:
+            gc.enable()
 
 
 def set_up_process(log_level: int, handler: logging.Handler | None = None) -> None:

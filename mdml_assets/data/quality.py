@@ -9,6 +9,7 @@ import pandas as pd
 
 from mdml_assets.core.columns import Column
 from mdml_assets.core.errors import UserError
+from mdml_assets.core.process import making_lasting_objects
 from mdml_assets.core.rejections import CATEGORY
 from mdml_assets.core.verdict import Verdict
 from mdml_assets.data.failing_rows import Row, describe_row, trace_rows
@@ -89,8 +90,9 @@ def check_quality(partition: Partition, tables: dict[str, pd.DataFrame]) -> Verd
 def _batches() -> Any:
     """Great Expectations, in memory and sending no usage data. Importing it takes seconds."""
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
-    import great_expectations as gx
-    from great_expectations.data_context.types import base
+    with making_lasting_objects():
+        import great_expectations as gx
+        from great_expectations.data_context.types import base
 
     config = base.DataContextConfig(
         store_backend_defaults=base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False),

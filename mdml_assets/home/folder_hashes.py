@@ -20,7 +20,7 @@ def hash_folder(folder: Path, home: Home | None = None) -> dict[str, str]:
 
     A home remembers the hashes of large files, so that each is read once and not by every command.
     """
-    return {name: _hash(entry, home) for name, entry in _files(str(folder), "", ())}
+    return {name: hash_once(entry, home) for name, entry in _files(str(folder), "", ())}
 
 
 def _files(folder: str, prefix: str, parents: tuple[str, ...]) -> Iterator[tuple[str, os.DirEntry[str]]]:
@@ -36,20 +36,21 @@ def _files(folder: str, prefix: str, parents: tuple[str, ...]) -> Iterator[tuple
                 yield from _files(entry.path, f"{prefix}{entry.name}/", (*parents, real))
 
 
-def _hash(entry: os.DirEntry[str], home: Home | None) -> str:
+def hash_once(entry: os.DirEntry[str] | Path, home: Home | None = None) -> str:
+    """As `hash_file`, but a file is read again only if it may have changed."""
     try:
         stat = entry.stat()
     except FileNotFoundError:  # an editor's temporary file
-        return hash_file(Path(entry.path))
+        return hash_file(Path(entry))
     # No program can set the change time, so it moves even where an edit restores the modification time.
-    version = (entry.path, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    version = (os.fspath(entry), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
     if time.time() - stat.st_ctime < SETTLED_S:
-        return hash_file(Path(entry.path))
+        return hash_file(Path(entry))
     if version not in _known:
         if home and stat.st_size > LARGE_BYTES and home.exists:
-            _known[version] = _remembered(Path(entry.path), home.hashes / short_id(version))
+            _known[version] = _remembered(Path(entry), home.hashes / short_id(version))
         else:
-            _known[version] = hash_file(Path(entry.path))
+            _known[version] = hash_file(Path(entry))
     return _known[version]
 
 

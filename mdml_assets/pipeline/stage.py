@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from mdml_assets.core.hashing import hash_file, hash_value
 from mdml_assets.core.verdict import Verdict
+from mdml_assets.home.folder_hashes import hash_once
 from mdml_assets.home.partition import Partition
 from mdml_assets.home.schema import StudySpec
 
@@ -59,7 +60,7 @@ class Inputs:
 
     def sql(self, *models: str) -> None:
         files = self.partition.study.sql_files
-        self.hashes |= {f"sql {files[name].name}": hash_file(files[name]) for name in models if name in files}
+        self.hashes |= {f"sql {files[name].name}": hash_once(files[name]) for name in models if name in files}
 
     def columns(self) -> None:
         self.setting("columns", self.spec.inputs, self.spec.columns, self.spec.targets)
