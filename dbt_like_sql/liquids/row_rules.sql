@@ -8,8 +8,6 @@ SELECT
             THEN 'a generic force field is less accurate than the structure model, so its values are not learned from'
         WHEN liquid_class = 'mixture' AND target <> 'viscosity_uPa_s'
             THEN 'only the viscosity of a mixture is modelled'
-        WHEN absent_component IS NOT NULL AND NOT bool_or(liquid_class = 'mixture') OVER (PARTITION BY source)
-            THEN 'its source names a second component, and never gives a mole_fraction between 0 and 1'
         -- By Trouton's rule, whatever pressure the row states or leaves out.
         WHEN temperature_K > 1.3 * boiling_point_K
             THEN printf('a vapour, or above 1 MPa: the normal boiling point is %.0f K', boiling_point_K)

@@ -19,6 +19,7 @@ class Column(Section):
     aliases: list[str] = []  # other headers that mean this column
     label: str = ""
     default: Value | None = None
+    needed_with: list[str] = []  # a row that fills one of these columns does not get the default
 
     @property
     def numeric(self) -> bool:

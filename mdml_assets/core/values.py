@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mdml_assets.core.choices import find_choice
 from mdml_assets.core.columns import Column
 from mdml_assets.core.errors import UserError, unknown
 from mdml_assets.core.fields import Value
 from mdml_assets.core.messages import worded
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def parse_value(name: str, column: Column, given: Any) -> Value:
@@ -38,16 +41,29 @@ def out_of_range(name: str, column: Column, number: float) -> str:
     return f"{name}={number:g} {fault} the valid range, {low:g} to {high:g}"
 
 
+def with_default(column: Column, values: "pd.Series", rows: "pd.DataFrame") -> "pd.Series":
+    """The values of one column of these rows, with its default wherever that applies."""
+    empty = values.isna()
+    for other in rows.columns.intersection(column.needed_with):
+        empty &= rows[other].isna() | (rows[other] == "")
+    return values.mask(empty, column.default)
+
+
 def parse_values(columns: Mapping[str, Column], given: Mapping[str, Any]) -> dict[str, Value]:
     """Those of the columns that are given or have a default, checked and in the study's order."""
     names = {name.lower(): name for name in columns}
     # An alias such as T carries no unit, so only the name says what a number means.
     names |= {alias.lower(): name for name, c in columns.items() if not c.unit for alias in c.aliases}
-    values: dict[str, Any] = {name: c.default for name, c in columns.items() if c.default is not None}
+    values: dict[str, Any] = {}
     for name, value in given.items():
         if name.lower() not in names:
             raise unknown("input", name, columns)
         values[names[name.lower()]] = value
+    for name, column in columns.items():
+        if name not in values and column.default is not None:
+            if others := [other for other in column.needed_with if values.get(other, "") != ""]:
+                raise UserError(f"Missing input: {name}, which is needed with {others[0]}.")
+            values[name] = column.default
     return {
         name: parse_value(name, column, values[name]) for name, column in columns.items() if name in values
     }

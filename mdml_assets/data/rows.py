@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from mdml_assets.core.rejections import CATEGORY, Category, categorised
+from mdml_assets.core.values import with_default
 from mdml_assets.data.features import features_hook
 from mdml_assets.home.partition import Partition
 from mdml_assets.home.schema import StudySpec
@@ -22,8 +23,10 @@ def lay_out(partition: Partition, rows: pd.DataFrame, bookkeeping: Mapping[str, 
     spec = partition.spec
     types = {"partition": "str"} | value_types(spec) | dict(bookkeeping) | {"reason": "str", CATEGORY: "str"}
     rows = rows.reset_index(drop=True).reindex(columns=list(dict.fromkeys([*types, *rows.columns])))
-    defaults = {name: column.default for name, column in spec.inputs.items() if column.default is not None}
-    rows = rows.assign(partition=partition.key).astype(types).fillna(defaults)
+    rows = rows.assign(partition=partition.key).astype(types)
+    for name, column in spec.inputs.items():
+        if column.default is not None:
+            rows[name] = with_default(column, rows[name], rows)
     rows = categorised(rows, Category.SOURCE)
 
     sound = rows["reason"].isna()

@@ -145,6 +145,7 @@ class StudySpec(Section):
             ("curation.within", self.curation.within, known),
             ("learning.domain", self.learning.domain, known),
         ]
+        uses += [(f"inputs.{name}.needed_with", one.needed_with, known) for name, one in self.inputs.items()]
         for name, split in self.splits.items():
             uses += [
                 (f"splits.{name}.by", split.by, known),

@@ -15,7 +15,7 @@ from mdml_assets.core.errors import NotRunYet, UserError, unknown
 from mdml_assets.core.fields import ALL
 from mdml_assets.core.hashing import hash_file
 from mdml_assets.core.messages import log
-from mdml_assets.core.values import out_of_range, parse_value
+from mdml_assets.core.values import out_of_range, parse_value, with_default
 from mdml_assets.data.tables import partition_table
 from mdml_assets.home.partition import Partition, StudyConfig
 from mdml_assets.learning.published import Published
@@ -135,7 +135,7 @@ class Predictor(Inspectable):
         inputs = {"partition": self._keys(rows, reason)}
         for name, column in spec.inputs.items():
             if name in rows or column.default is not None:
-                inputs[name] = _checked(name, column, rows.get(name, pd.Series(np.nan, rows.index)), reason)
+                inputs[name] = _checked(name, column, rows, reason)
             elif column.type == "text" and derives_inputs and set(rows) & set(spec.columns):
                 inputs[name] = pd.Series(None, rows.index, "str")  # the features hook derives it
             else:
@@ -256,15 +256,16 @@ def _partition_columns(study: StudyConfig, rows: pd.DataFrame) -> list[pd.Series
     ]
 
 
-def _checked(name: str, column: Column, given: pd.Series, reason: pd.Series) -> pd.Series:
+def _checked(name: str, column: Column, table: pd.DataFrame, reason: pd.Series) -> pd.Series:
     """The column in its proper type. Notes in `reason` why a row's value will not do."""
 
     def refuse(rows: pd.Series, why: str | pd.Series) -> None:
         if rows.any():
             reason[rows & reason.isna()] = why
 
+    given = table[name] if name in table else pd.Series(np.nan, table.index)
     if column.default is not None:
-        given = given.where(given.notna(), column.default)
+        given = with_default(column, given, table)
     if column.type == "text":
         return given.astype("str")
     refuse(given.isna(), f"{name} is missing")
@@ -294,8 +295,7 @@ def predict_grid(predictor: Predictor, given: Mapping[str, Any]) -> pd.DataFrame
 
     key, given = predictor.partition_in(given)
     columns = query_columns(predictor.study)
-    values = {name: [one.default] for name, one in columns.items() if one.default is not None}
-    values |= read_assignments(columns, given)
+    values = read_assignments(columns, given)
     if (count := math.prod(map(len, values.values()))) > MAX_POINTS:
         raise UserError(f"The sweep has {count:,} points, and the most is {MAX_POINTS:,}. Lower its counts.")
     rows = pd.DataFrame({"partition": [key]})

@@ -11,6 +11,7 @@ from mdml_assets.core.choices import find_choice
 from mdml_assets.core.columns import Column
 from mdml_assets.core.errors import UserError
 from mdml_assets.core.rejections import CATEGORY, Category
+from mdml_assets.core.values import with_default
 from mdml_assets.data.reading.matching import Matcher
 from mdml_assets.data.reading.numbers import NumberReader, Numbers, explain
 from mdml_assets.data.reading.table import as_text, fold, listed
@@ -53,12 +54,12 @@ class RowParser:
             if name in self.matcher.matches:
                 found |= self._number(name, column) if column.numeric else {name: self._text(name, column)}
             elif column.default is not None:
-                found[name] = float(column.default) if column.numeric else str(column.default)
+                found[name] = pd.Series(None, self.cells.index, float if column.numeric else "str")
         rows = pd.DataFrame(found, index=self.cells.index)
         for name, column in self.matcher.columns.items():
             if column.default is not None:
                 unreadable = self.unreadable.get(name, np.zeros(len(rows), bool))
-                rows[name] = rows[name].mask(rows[name].isna() & ~unreadable, column.default)
+                rows[name] = with_default(column, rows[name], rows).mask(unreadable, rows[name])
             if name in self.required and (empty := rows[name].isna()).any():
                 if (other := self.stand_ins().get(name)) in rows:
                     empty &= rows[other].isna()

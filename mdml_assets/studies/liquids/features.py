@@ -52,7 +52,6 @@ class LiquidFeatures:
             liquid_class=first["liquid_class"].mask(mixed, "mixture"),
             family=first["family"].mask(mixed, "mixture"),
             boiling_point_K=first["boiling_point_K"].mask(mixed),
-            absent_component=second["smiles"].where(~mixed & reason.isna()),
             reason=reason,
         )
 
@@ -82,7 +81,6 @@ class LiquidFeatures:
         salts = unknown.index[[reacts(*pair) for pair in unknown.to_numpy()]]
         note[salts] = "an acid and a base form a salt, and this pair has not been measured"
         note = note.where(lacking.any(axis=1)).astype("str")
-        note = note.fillna("at this mole_fraction there is no " + rows["absent_component"])
         return predictions.assign(phase=phase, structure=structure, note=note)
 
     def distances(self, rows: pd.DataFrame, state: pd.Series) -> np.ndarray:

@@ -26,7 +26,7 @@ def test_the_rules_reject_what_they_say():
         ["smiles", "temperature_K", "viscosity (mPa s)"],
     )
     study.add(pd.DataFrame([row[:4] for row in PURE], columns=[*columns, "citation"]))
-    study.add(pd.DataFrame([("CO", 298, 1.5)], columns=columns).assign(smiles_2="O"))
+    study.add(pd.DataFrame([("CO", 298, 1.5), ("CO", 298, 0.55)], columns=columns).assign(smiles_2=["O", ""]))
     study.add(pd.DataFrame([("CCCCO", 280, 2.0), ("CCCCO", 320, 2.5)], columns=columns), kind="correlation")
     study.add(pd.DataFrame([("CCCO", 298, 3.1)], columns=columns), kind="simulation")
     partition = study.config.partition()
@@ -35,7 +35,7 @@ def test_the_rules_reject_what_they_say():
         models.frame("observations").set_index("value")["reason"].rename(lambda value: round(value / 1000, 6))
     )
     expected = {row[2]: row[4] for row in PURE} | {
-        1.5: "never gives a mole_fraction",
+        1.5: "mole_fraction is empty",
         2.0: "rises",
         2.5: "rises",
         3.1: "a generic force field",
