@@ -6,7 +6,7 @@ seconds over the rows of a long log.
 
 import math
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from rich.cells import cell_len
@@ -109,7 +109,7 @@ def print_table(columns: Mapping[str, list[str]], headed: bool = True) -> None:
     console = _console()
     titles, cells = [key.rpartition("\0")[2] for key in columns], list(columns.values())
     numeric = [headed and labels.are_numbers(column) for column in cells]
-    longest = [max(map(cell_len, column)) for column in cells]
+    longest = [max(map(len if "".join(column).isascii() else cell_len, column)) for column in cells]
     wanted = [max(length, cell_len(title)) for length, title in zip(longest, titles, strict=True)]
     least = [
         max(length if number else min(length, NARROWEST_TEXT), _longest_word([title, *column[:200]]))
@@ -144,8 +144,18 @@ def print_table(columns: Mapping[str, list[str]], headed: bool = True) -> None:
             print()
         for line in _lines(console, [titles[at] for at in block], layout, bottom=True) if headed else ():
             console.print(Text(line, "bold"), soft_wrap=True)
-        rows = zip(*(cells[at] for at in block), strict=True)
-        print("\n".join(line for row in rows for line in _lines(console, row, layout)))
+        print("\n".join(_body(console, zip(*(cells[at] for at in block), strict=True), layout)))
+
+
+def _body(console: Console, rows: Iterable[Sequence[str]], layout: list[tuple[int, bool]]) -> Iterator[str]:
+    """Most rows of a long table are plain and fit, and need not be measured cell by cell."""
+    form = (" " * GAP).join(f"{{:{'>' if right else '<'}{width}}}" for width, right in layout)
+    full_width = sum(width + GAP for width, _ in layout) - GAP
+    for row in rows:
+        if (line := form.format(*row)).isascii() and len(line) == full_width:
+            yield line.rstrip()
+        else:
+            yield from _lines(console, row, layout)
 
 
 def _longest_word(texts: list[str]) -> int:

@@ -8,6 +8,7 @@ from filelock import FileLock
 from mdml_assets.core.errors import NotRunYet, UnknownName, UserError
 from mdml_assets.core.files import read_json, write_json
 from mdml_assets.core.messages import option
+from mdml_assets.data.reading.table import listed
 from mdml_assets.data.tables import partition_table
 from mdml_assets.home.partition import Partition
 
@@ -56,8 +57,8 @@ def _require_subject(partition: Partition, observations: pd.DataFrame, subject: 
     rows = observations[(observations["row_id"] == subject) | (observations["source"] == subject)]
     if rows.empty:
         raise UnknownName(
-            f"{partition} has no row or source {subject!r}. Give a row_id or a source as it stands in "
-            f"{partition.study.name}.curated or {partition.study.name}.rejected."
+            f"{partition} has no row or source {subject!r}. Give a row_id of {partition.study.name}.curated "
+            f"or {partition.study.name}.rejected, or a source: {listed(observations['source'].unique())}."
         )
     if verdict == "keep" and rows["invalid"].all():
         raise UserError(

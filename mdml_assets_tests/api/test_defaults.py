@@ -50,5 +50,5 @@ def test_a_case_that_names_a_salt_must_say_how_much(folder):
 
 def test_a_misspelt_column_is_refused(folder):
     (folder / "study.toml").write_text(STUDY.replace('["salt"]', '["slat"]'))
-    with pytest.raises(UserError, match="inputs.molality.needed_with"):
+    with pytest.raises(UserError, match=r"inputs\.molality\.needed_with"):
         Study(folder).run()

@@ -37,4 +37,5 @@ def rulings(
     study = mdml.Study(name)
     if withdraw:
         study.withdraw(withdraw, key)
-    print_rows(study.rulings(key), format)
+    if len(rows := study.rulings(key)) or not withdraw or format is not Format.table:
+        print_rows(rows, format)
