@@ -6,7 +6,8 @@ SELECT
     CASE
         WHEN own.setup <> shipped.setup THEN 'simulated with other simulation.parameters than the runs here'
         ELSE 'simulated again here, as run ' || own.run_id
-    END AS reason
+    END AS reason,
+    CASE WHEN own.setup = shipped.setup THEN {{ category.DUPLICATE }} END AS rejection_category
 FROM {{ ref("measurements") }} AS shipped
 JOIN {{ ref("measurements") }} AS own
     ON own.run_id IS NOT NULL AND own.reason IS NULL

@@ -4,7 +4,8 @@ SELECT
     m.row_id,
     m.target,
     {% if constants == shipped %}
-    'the same case was simulated here, as run ' || own.run_id AS reason
+    'the same case was simulated here, as run ' || own.run_id AS reason,
+    {{ category.DUPLICATE }} AS rejection_category
     {% else %}
     'simulated for other constants than those of this study' AS reason
     {% endif %}

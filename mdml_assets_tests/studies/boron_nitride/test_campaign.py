@@ -41,6 +41,7 @@ def test_a_shipped_case_that_is_run_again_agrees_and_counts_once(study, shipped)
     assert rows["reason"].isna().sum() == (shipped["partition"] == "armchair").sum()
     both = rows[rows["case_id"] == case.id].set_index("source")
     assert "simulated again here" in both["reason"]["campaign"]
+    assert both["rejection_category"]["campaign"] == "duplicate"
     assert both["value"]["lammps"] == pytest.approx(both["value"]["campaign"], abs=4 * both["value_se"].max())
 
 

@@ -122,9 +122,9 @@ def test_two_spheres_rebound_with_the_restitution(mixer, restitution):
     assert np.sqrt(energy.iloc[-1] / energy.iloc[0]) == pytest.approx(restitution, abs=0.01)
 
 
-def reasons(partition, simulations):
+def reasons(partition, simulations, column="reason"):
     literature = literature_rows(partition)
-    return curation_models(partition, literature, simulations).frame("rejected")["reason"]
+    return curation_models(partition, literature, simulations).frame("rejected")[column]
 
 
 def test_the_shipped_campaign_is_the_standard_design_and_counts_once(mixer):
@@ -137,5 +137,6 @@ def test_the_shipped_campaign_is_the_standard_design_and_counts_once(mixer):
     own = shipped[:2].assign(source="lammps", run_id=["a", "b"], row_id=["a", "b"], seed=[1, 2], cpu_s=1.0)
     own = own.reindex(columns=none.columns).astype(none.dtypes)
     assert set(reasons(partition, own)) == {"the same case was simulated here, as run a"}
+    assert set(reasons(partition, own, "rejection_category")) == {"duplicate"}  # which raises no warning
     other = mixer(**{"partitions.all.constants.blade_height_mm": 30})
     assert reasons(other, none).str.contains("other constants").sum() >= len(shipped)
