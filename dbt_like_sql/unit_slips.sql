@@ -6,11 +6,14 @@ WITH standing AS (
         origin,
         row_number() OVER (
             PARTITION BY neighbourhood
-            ORDER BY bool_or(ruling IS NOT NULL), NOT bool_or(coalesce(file LIKE 'added/%', false)), count(*), origin
+            ORDER BY bool_or(ruling IS NOT NULL), NOT bool_or(coalesce(file LIKE 'added/%', false)),
+                count_if(reason IS NULL), origin
         ) AS rank
     FROM {{ ref("deduplicated") }}
-    WHERE reason IS NULL
+    WHERE reason IS NULL OR (NOT screened_out AND rejection_category = {{ category.DUPLICATE }})
     GROUP BY neighbourhood, origin
+    -- A near copy of another origin is in the same unit. What is left of it are corrections, or typing errors.
+    HAVING 5 * count_if(reason IS NULL) > count(*)
 ),
 measured AS (
     SELECT neighbourhood, origin, other, median(log_ratio) AS shift, mad(log_ratio) AS scatter, count(*) AS compared

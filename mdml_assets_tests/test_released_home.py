@@ -106,6 +106,8 @@ def test_fluids_keeps_its_model_and_its_files_when_it_gains_a_target(released, m
     models = ("svr", "gpr", "adaboost", "stack", "xgboost")
     settings = ["simulation.budget_cpu_s=0", *(f"models.{one}.enabled=false" for one in models)]
     mdml("run", "fluids", "-p", "Kr", *(f"--set={one}" for one in settings), **released)
+    dropped = read_table("fluids", "curated").drop_duplicates("source")
+    mdml("drop", "fluids", "-p", "Kr", *dropped["row_id"], "--reason", "a test", **released)
     ask = ("predict", "fluids", "-p", "Kr", "temperature_K=300", "pressure_MPa=5", "--format", "json")
     [before] = json.loads(mdml(*ask, **released).stdout)
 
@@ -119,6 +121,9 @@ def test_fluids_keeps_its_model_and_its_files_when_it_gains_a_target(released, m
     assert added["viscosity_uPa_s"].tolist() == [22.9]
     assert added["reason"].isna().all()
     assert added["diffusion_m2_s"].isna().all()  # its unit was never given
+    ruled = read_table("fluids", "rejected").query("reason == 'dropped by the user: a test'")
+    states = ["source", "temperature_K", "pressure_MPa"]
+    assert len(dropped) > 1 and set(ruled[states].itertuples(False)) == set(dropped[states].itertuples(False))
 
 
 @pytest.mark.long

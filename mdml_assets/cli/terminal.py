@@ -36,13 +36,16 @@ def print_records(records: Sequence[Record], spec: "Spec | None" = None, verbati
     names = list(dict.fromkeys(name for record in records for name in record))
     if not verbatim:
         names = [name for name in names if any(record.get(name) not in (None, "") for record in records)]
-    single, columns, joined = len(records) == 1 and not verbatim, [], set()
+    single, joined = len(records) == 1 and not verbatim, set()
+    columns: list[tuple[str, str, list[str]]] = []
     for name in names:
         errors = [] if verbatim else _error_columns(name, names, records)
         if name not in joined:
             joined |= set(errors)
             texts = [_texts(record, name, errors, spec, single) for record in records]
-            columns.append((name, _title(spec, name, single), [text for text, _ in texts]))
+            title = _title(spec, name, single)
+            title += ", as given" * any(title == other for _, other, _ in columns)  # the user's own column
+            columns.append((name, title, [text for text, _ in texts]))
             if any(interval for _, interval in texts):
                 columns.append((errors[0], INTERVAL, [interval for _, interval in texts]))
     if not single:

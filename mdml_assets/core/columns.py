@@ -33,8 +33,15 @@ class Column(Section):
         unit = re.sub(r"\bdeg([CF])\b", r"°\1", unit)
         return f"{self.label or name} ({unit})" if unit else self.label or name
 
+    def lacking(self, name: str, word: str) -> str:
+        """The reason for a row that has no value of this input, such as that it is "empty"."""
+        need = f", and is needed with {' or '.join(self.needed_with)}" if self.needed_with else ""
+        return f"{name} is {word}{need}"
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.type == "category" and not self.choices:
             raise ValueError('a category needs its choices, such as choices = ["a", "b"]')
+        if self.numeric and isinstance(self.default, str) and not re.fullmatch(r"[-+.\deE ]+", self.default):
+            raise ValueError("the default must be a plain number, in the column's unit")
         return self

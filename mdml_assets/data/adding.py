@@ -227,9 +227,11 @@ def explain(proposal: Proposal) -> None:
         unit = f" (from {match.conversion.unit})" if match.conversion.unit else ""
         coverage = f", divided by {match.coverage:g}" if match.coverage != 1 else ""
         log.info("  %s: %r%s%s", name, match.header, unit, coverage)
-    for name in proposal.study.spec.inputs:
+    for name, column in proposal.study.spec.inputs.items():
         if name in proposal.rows and name not in proposal.reading.rows:
             log.info("  %s: worked out from the other columns", name)
+        elif column.default not in (None, "") and name not in proposal.reading.matches:
+            log.info("  %s: its default, %s", name, f"{column.default} {column.unit}".strip())
     if proposal.reading.ignored:
         log.info("  not read: %s", listed(proposal.reading.ignored))
     usable = proposal.usable

@@ -62,7 +62,8 @@ class CurationModels(SqlModels):
 
 def curation_models(partition: Partition, literature: pd.DataFrame, simulations: pd.DataFrame) -> SqlModels:
     """The models `observations`, `curated` and `rejected`, ready to be built."""
-    given = {"literature": literature, "simulations": simulations, "rulings": read_rulings(partition)}
+    rulings = read_rulings(partition, literature, simulations)
+    given = {"literature": literature, "simulations": simulations, "rulings": rulings}
     return CurationModels(partition, given | COMPUTED)
 
 

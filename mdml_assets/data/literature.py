@@ -2,19 +2,18 @@
 
 import functools
 
-import duckdb
 import pandas as pd
 
 from mdml_assets.core.conformance import load_function
 from mdml_assets.core.errors import UserError
 from mdml_assets.core.rejections import CATEGORY
 from mdml_assets.data.adding import added_rows, with_assumed_errors, with_partition_column
-from mdml_assets.data.query import identifier, sealed_connection
 from mdml_assets.data.reading import Reading, own_readers, read_file
+from mdml_assets.data.row_ids import row_ids
 from mdml_assets.data.rows import lay_out, value_types
 from mdml_assets.data.shared_files import rows_of
 from mdml_assets.home.partition import Partition, StudyConfig
-from mdml_assets.home.schema import Source, StudySpec
+from mdml_assets.home.schema import Source
 from mdml_assets.hooks import SourceFunction
 
 BOOKKEEPING = dict.fromkeys(("source", "kind", "citation", "file"), "str") | {
@@ -31,7 +30,7 @@ def literature_rows(partition: Partition) -> pd.DataFrame:
     rows = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
     values = list(value_types(partition.spec))
     rows = lay_out(partition, rows.filter([*values, *BOOKKEEPING, "reason", CATEGORY]), BOOKKEEPING)
-    return rows.assign(row_id=row_ids(partition.spec, rows))
+    return rows.assign(row_id=row_ids(rows, [*partition.spec.inputs, *partition.spec.targets]))
 
 
 def read_source(study: StudyConfig, source: Source) -> Reading:
@@ -65,21 +64,3 @@ def _source_rows(partition: Partition, name: str, source: Source) -> pd.DataFram
     }
     rows = rows.assign(**stated | own)
     return with_assumed_errors(rows, spec.targets, source.relative_se)
-
-
-@functools.cache
-def _database() -> duckdb.DuckDBPyConnection:
-    """Opening one takes longer than a small table's ids do."""
-    return sealed_connection(threads=1)
-
-
-def row_ids(spec: StudySpec, rows: pd.DataFrame) -> pd.Series:
-    """Hashes of what each row says and where, so that a ruling follows its row and no other."""
-    rows = rows[["partition", "source", "line", *spec.inputs, *spec.targets]]
-    connection = _database().cursor()
-    connection.register(
-        "given", rows.assign(repeat=rows.groupby(list(rows), dropna=False, sort=False).cumcount())
-    )
-    fields = ", ".join(f"coalesce({identifier(name)}::VARCHAR, '')" for name in [*rows, "repeat"])
-    ids = connection.sql(f"SELECT left(md5(concat_ws('|', {fields})), 16) AS id FROM given")
-    return ids.to_arrow_table().to_pandas()["id"].astype("str")

@@ -1,5 +1,6 @@
 """Read-only SQL over the published tables."""
 
+import functools
 import glob
 import re
 from collections.abc import Mapping
@@ -29,6 +30,16 @@ def sealed_connection(
     connection.execute(f"SET allowed_paths = [{', '.join(map(literal, readable or []))}]")
     connection.execute("SET enable_external_access = false; SET lock_configuration = true")
     return connection
+
+
+@functools.cache
+def _shared_database() -> duckdb.DuckDBPyConnection:
+    return sealed_connection(threads=1)  # one thread keeps sums and row order reproducible
+
+
+def scratch_connection() -> duckdb.DuckDBPyConnection:
+    """One whose temporary tables no other sees. A new database would cost as much as several queries."""
+    return _shared_database().cursor()
 
 
 def require_select(sql: str) -> None:

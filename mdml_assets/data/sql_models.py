@@ -15,7 +15,7 @@ import pyarrow as pa
 from mdml_assets.core.errors import UserError, unknown
 from mdml_assets.core.rejections import OUTDATED, Category
 from mdml_assets.core.workers import interruptibly
-from mdml_assets.data.query import identifier, literal, require_select, sealed_connection
+from mdml_assets.data.query import identifier, literal, require_select, scratch_connection
 from mdml_assets.home.partition import Partition, resource_folder
 
 Given: TypeAlias = pd.DataFrame | Callable[["SqlModels"], pd.DataFrame]
@@ -63,12 +63,6 @@ def is_shared(model: Path) -> bool:
     return model.parent == resource_folder("dbt_like_sql")
 
 
-@functools.cache
-def _database() -> duckdb.DuckDBPyConnection:
-    """Opening one costs as much as several models do. One thread keeps sums and row order reproducible."""
-    return sealed_connection(threads=1)
-
-
 class SqlModels:
     """Builds a model once, after those that it refers to. `given` tables take the place of models."""
 
@@ -76,7 +70,7 @@ class SqlModels:
         self.partition = partition
         self._given = given
         self._files = partition.study.sql_files
-        self._connection = _database().cursor()  # whose temporary tables no other sees
+        self._connection = scratch_connection()
         self._built: set[str] = set()
         self._building: set[str] = set()
 

@@ -6,6 +6,7 @@ from scipy.spatial import KDTree
 MAD_TO_SIGMA = 1.4826
 CHUNK = 10_000
 COMPARED_ROWS = 2_000
+COVERING_ROWS = 3  # of a source, with fewer of which one typing error would pass for its whole level
 CURVED_DIMENSIONS = 3  # up to which a neighbourhood has rows enough for a quadratic
 SUSPECT = 4.0  # deviations at which a row stops serving as a neighbour
 
@@ -146,8 +147,10 @@ def compare_sources(
     # Every source is heard, however large the others are.
     members = [np.flatnonzero(sources == source) for source in range(sources.max() + 1)]
     sample = np.concatenate([rows[:: len(rows) // COMPARED_ROWS + 1] for rows in members])
-    found = []
+    found = [(sources[:0], sources[:0], np.empty(0))]
     for source, own in enumerate(members):
+        if len(own) < COVERING_ROWS:
+            continue
         low, high = coordinates[own].min(axis=0) - 0.05, coordinates[own].max(axis=0) + 0.05
         covered = ((coordinates[sample] >= low) & (coordinates[sample] <= high)).all(axis=1)
         rows = sample[covered & (sources[sample] != source)]

@@ -268,7 +268,7 @@ def _checked(name: str, column: Column, table: pd.DataFrame, reason: pd.Series) 
         given = with_default(column, given, table)
     if column.type == "text":
         return given.astype("str")
-    refuse(given.isna(), f"{name} is missing")
+    refuse(given.isna(), column.lacking(name, "missing"))
     if column.type == "category":
         texts = given.astype("str")
         values = texts.map({text: find_choice(text, column.choices) for text in texts.dropna().unique()})
@@ -312,7 +312,7 @@ def predict_file(predictor: Predictor, path: Path, options: "ReadOptions") -> pd
     study = predictor.study
     columns = with_partition_column(study, query_columns(study))
     required = [name for name, column in study.spec.inputs.items() if column.type != "text"]
-    reading = read_file(path, columns, required, options, readers=own_readers(study))
+    reading = read_file(path, columns, required, options, own_readers(study), unread=study.spec.all_columns)
     found = predictor.predict_table(reading.rows.filter(list(columns)), reading.rows["reason"])
     used = {match.header for name, match in reading.matches.items() if name in columns}
     others = reading.cells[[header for header in reading.cells if header not in used]]

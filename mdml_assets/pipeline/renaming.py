@@ -6,7 +6,7 @@ from filelock import FileLock
 from mdml_assets.core.errors import UserError
 from mdml_assets.core.files import read_json, write_json
 from mdml_assets.core.messages import log
-from mdml_assets.data.literature import row_ids
+from mdml_assets.data.row_ids import row_ids
 from mdml_assets.home.partition import Partition, StudyConfig
 from mdml_assets.pipeline.orphans import Orphan, orphans
 from mdml_assets.pipeline.records import retire_records
@@ -31,10 +31,11 @@ def _move_rulings(orphan: Orphan, successor: Partition) -> None:
     if orphan.rulings is None:
         return
     rulings, home, name = read_json(orphan.rulings), successor.home, successor.study.name
+    columns = [*successor.spec.inputs, *successor.spec.targets]
     # A row's id holds its partition's name, and only the published rows say what else it holds.
     try:
         rows = pd.read_parquet(home.table(name, "literature", orphan.key))
-        sound = row_ids(successor.spec, rows).tolist() == rows["row_id"].tolist()
+        sound = row_ids(rows, columns).tolist() == rows["row_id"].tolist()
     except (OSError, ValueError, KeyError):
         sound = False
     if not sound:
@@ -43,9 +44,7 @@ def _move_rulings(orphan: Orphan, successor: Partition) -> None:
             "are gone or have other columns. "
             f"Name it {orphan.key!r} again and run it; then change only its name."
         )
-    new_ids = dict(
-        zip(rows["row_id"], row_ids(successor.spec, rows.assign(partition=successor.key)), strict=True)
-    )
+    new_ids = dict(zip(rows["row_id"], row_ids(rows.assign(partition=successor.key), columns), strict=True))
     moved = [ruling | {"subject": new_ids.get(ruling["subject"], ruling["subject"])} for ruling in rulings]
     target = home.rulings(name, successor.key)
     # Where the file system ignores case, the two names may be one file.

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from mdml_assets.core.rejections import CATEGORY, Category
 from mdml_assets.data.features import features_hook
 from mdml_assets.data.quality import MIN_ROWS
 from mdml_assets.home.partition import Partition
@@ -39,9 +40,8 @@ def make_samples(partition: Partition, observations: pd.DataFrame, targets: list
     features = featured[featured["reason"].isna()].drop(columns="reason")
     states = states.loc[features.index]
     reference = states["kind"] != "simulation"
-    testable = ~states["held_back"] & (
-        reference if (reference & ~states["held_back"]).sum() >= MIN_ROWS else True
-    )
+    testable = ~states["held_back"] & (states[CATEGORY] != Category.DUPLICATE)  # a copy is no further test
+    testable &= reference if (reference & testable).sum() >= MIN_ROWS else True
     origin = states[["partition", "kind", "source", "citation", *spec.columns]]
     return Samples(features, values.loc[features.index], errors.loc[features.index], origin, testable)
 

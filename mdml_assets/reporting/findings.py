@@ -140,6 +140,6 @@ def rejected_in_test(spec: StudySpec, rows: Rows) -> str:
         return ""
     return (
         f"The scores include {counted(sum(map(rejected_count, affected)), 'test value')} that curation "
-        "rejected, since no test row is left out for its error. "
+        "rejected, so that the filters cannot improve the scores. "
         f"On the kept rows alone, {_errors(spec, affected, KEPT)}."
     )

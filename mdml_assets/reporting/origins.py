@@ -114,7 +114,9 @@ def checks(partition: Partition) -> Rows:
 
 def rulings(partition: Partition) -> Rows:
     return [
-        {"partition": one.key} | row for one in partition.members for row in plain_rows(read_rulings(one))
+        {"partition": one.key} | row
+        for one in partition.members
+        for row in plain_rows(read_rulings(one).drop(columns="content"))
     ]
 
 

@@ -15,7 +15,7 @@ from mdml_assets.core.errors import RunError, UserError
 from mdml_assets.data import curation
 from mdml_assets.data.curation import curation_models, refilter
 from mdml_assets.data.literature import literature_rows
-from mdml_assets.data.rulings import rule
+from mdml_assets.data.rulings import read_rulings, rule
 from mdml_assets.data.sql_models import SqlModels
 from mdml_assets.home.loading import load_study, remember_settings
 from mdml_assets.pipeline.campaign.tables import simulated_rows
@@ -82,6 +82,46 @@ def test_every_fault_is_rejected_with_its_reason_and_rulings_overrule(study, bui
     assert set(read_table("curve", "rejected").query("line == 2 and source == 'lab'")["reason"]) == {
         "dropped by the user: a leak"
     }
+
+
+def test_a_ruling_follows_its_row_into_a_corrected_file_and_past_a_new_target(study, build, caplog):
+    def dropped(rows, extra=""):
+        study(extra, lab=rows)
+        build("curve", until="curated")
+        rejected = read_table("curve", "rejected").reindex(columns=["x", "reason"])
+        return set(rejected["x"][rejected["reason"] == "dropped by the user: a leak"].round(9))
+
+    rows = pd.concat([curve(), curve()[7:8]], ignore_index=True)  # with one exact repeat
+    dropped(rows)
+    partition, ids = (
+        load_study("curve").partition(),
+        read_table("curve", "curated").set_index("line")["row_id"],
+    )
+    rule(partition, [ids[5], ids[9]], "drop", "a leak")
+    both = set(rows["x"][[3, 7]].round(9))
+    assert dropped(rows) == dropped(rows[1:]) == dropped(rows[1:], "targets.w = {}") == both
+    assert len(read_table("curve", "curated")) == len(rows) - 3
+    assert "gone or changed" not in caplog.text
+
+    assert dropped(rows.drop(index=[0, 7])) == {rows["x"][3].round(9)}  # its repeat is not at fault
+    assert f"gone or changed: {ids[9]}." in caplog.text
+    rulings = read_rulings(partition).set_index("in_effect")["subject"]
+    assert rulings[True] == read_table("curve", "rejected")["row_id"].iloc[0]
+    rule(partition, list(rulings), None)
+    assert not dropped(rows)
+
+
+@pytest.mark.parametrize("typos", [[30], [10, 30, 50]])
+def test_a_corrected_copy_is_no_unit_slip_and_no_further_test(study, build, typos):
+    rows = curve(80)
+    study(first=rows.assign(y=rows["y"].mask(rows.index.isin(typos), 10 * rows["y"])), second=rows)
+    build("curve")
+    rejected = read_table("curve", "rejected").query("rejection_category != 'duplicate'")
+    assert list(rejected["source"] + " " + rejected["rejection_category"]) == ["first outlier"] * len(typos)
+    tested = read_table("curve", "predictions").query(
+        "target == 'z' & model == 'line' & dataset == 'enriched'"
+    )
+    assert tested["observed"].is_unique
 
 
 def test_a_run_always_says_what_it_rejected_and_warns_of_much(study, build):

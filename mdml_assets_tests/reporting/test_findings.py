@@ -22,4 +22,4 @@ def test_the_share_of_rejected_values_says_what_it_does_not_count(toy):
         "rejected": pd.DataFrame({"target": target, "reason": kinds, CATEGORY: kinds}),
     }
     summary = _few_rejected(partition, tables).summary
-    assert f"Leaving aside those that are harmless (outdated run: 8), that is 10% of {target}." in summary
+    assert f"The loss is 10% of {target}, not counting the harmless kinds (outdated run: 8)." in summary

@@ -11,7 +11,7 @@ import pandas as pd
 from mdml_assets.core.columns import Column
 from mdml_assets.core.errors import UserError, unknown
 from mdml_assets.core.messages import log
-from mdml_assets.data.reading.headers import Claim, Vocabulary
+from mdml_assets.data.reading.headers import Claim, Vocabulary, rivals_of_defaults
 from mdml_assets.data.reading.matching import names_of
 from mdml_assets.data.reading.units import Conversion, are_unlike_ratios, conversions
 
@@ -135,6 +135,11 @@ def with_own_names(
         if name in found:
             raise UserError(f"More than one column could be {name}. Give the right one that name.")
         found[name] = _converted(str(header), claim, column, values) if column.numeric else values
+    for header, name, unit in rivals_of_defaults(columns, sorted(missing - set(found)), map(str, rows)):
+        raise UserError(
+            f"The column {header} may be {name}, which is otherwise taken as {columns[name].default}. "
+            f"If it is, name it '{name} ({unit})'. If not, add a column {name}."
+        )
     return rows.assign(**found)
 
 

@@ -93,7 +93,8 @@ def _read_parquet(path: Path) -> Table:
     try:
         with pq.ParquetFile(path) as file:
             require_size(file.metadata.num_rows * file.metadata.num_columns)
-            return Table.of(file.read().to_pandas(ignore_metadata=True))
+            frame = file.read().to_pandas(ignore_metadata=True)
+            return Table(Table.of(frame).cells[frame.notna().any(axis=1).to_numpy()])  # no blank rows
     except (pa.ArrowException, OSError, ValueError) as error:
         raise UserError(f"It does not open as Parquet ({error}). Export it again.") from error
 

@@ -1,8 +1,9 @@
 """What a header says: the quantity, its unit, or that it is the uncertainty of another column."""
 
+import itertools
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from mdml_assets.core.columns import Column
@@ -114,6 +115,20 @@ class Vocabulary:
                 spelt = [c for c in found if quantity in (c.name, *self.columns[c.name].aliases)]
                 return spelt if spelt and self.columns[found[0].name].numeric else found
         return []
+
+
+def rivals_of_defaults(
+    columns: Mapping[str, Column], absent: Iterable[str], headers: Iterable[str]
+) -> Iterator[tuple[str, str, str]]:
+    """(header, name, unit) for each unknown header that, by its unit, may be a column left to its default."""
+    defaulted = [name for name in absent if columns[name].default is not None and columns[name].unit]
+    vocabulary = Vocabulary(columns)
+    for name, header in itertools.product(defaulted, headers):
+        if not (vocabulary.recognises(header) or uncertainty(header)):
+            wanted = columns[name].unit
+            stated = (unit for _, unit, marked in unit_splits(header) if marked or unit == wanted)
+            if unit := next((unit for unit in stated if conversions(unit, wanted)), None):
+                yield header, name, unit
 
 
 def _reads_as_unit(text: str, column: Column) -> bool:

@@ -63,7 +63,7 @@ class RowParser:
             if name in self.required and (empty := rows[name].isna()).any():
                 if (other := self.stand_ins().get(name)) in rows:
                     empty &= rows[other].isna()
-                self._reject(empty.to_numpy(), Category.MISSING_INPUT, f"{name} is empty")
+                self._reject(empty.to_numpy(), Category.MISSING_INPUT, column.lacking(name, "empty"))
         verdicts = pd.DataFrame({"reason": self.reasons, CATEGORY: self.categories}, rows.index, dtype=object)
         return pd.concat([rows.assign(line=rows.index), verdicts], axis=1)
 

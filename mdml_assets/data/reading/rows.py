@@ -12,8 +12,8 @@ from mdml_assets.core.errors import UnknownName, UnreadableFile, UserError
 from mdml_assets.core.messages import log, option
 from mdml_assets.core.rejections import Category
 from mdml_assets.data.reading.formats import Readers, load_table
-from mdml_assets.data.reading.headers import Vocabulary
-from mdml_assets.data.reading.matching import Match, Matcher, find_header, parse_mapping
+from mdml_assets.data.reading.headers import Vocabulary, rivals_of_defaults
+from mdml_assets.data.reading.matching import Match, Matcher, column_option, find_header, parse_mapping
 from mdml_assets.data.reading.numbers import NumberReader, explain, holds_numbers, looks_numeric
 from mdml_assets.data.reading.parsing import COMPOSITION, PHASE, RowParser
 from mdml_assets.data.reading.selection import add_constants, keep_where, pairs, require_columns, rows_with
@@ -56,6 +56,7 @@ def read_file(
     *,
     targets: Sequence[str] = (),
     stand_ins: Callable[[], Mapping[str, str]] = dict,
+    unread: Mapping[str, Column] | None = None,
 ) -> Reading:
     """One row for each data row, in order. The file must have all of `required`, and one of any `targets`.
 
@@ -63,7 +64,7 @@ def read_file(
     where the file has them, `line`, and `reason`: None, or why the row cannot be used, with its
     `rejection_category`.
     `stand_ins` gives, for a required column, another from which the caller can work it out. It is called
-    only if the file lacks a required one, or a value of one.
+    only if the file lacks a required one, or a value of one. `unread` are further columns that it may hold.
     """
     wanted = {**columns, "citation": CITATION}
     named = {fold(parse_mapping(text)[0]) for text in options.columns}
@@ -88,6 +89,12 @@ def read_file(
         others = stand_ins() if lacking else {}
         required = [others[n] if n in lacking and others.get(n) in matcher.matches else n for n in required]
         require_columns(matcher, [name for name in required if name not in defaults], targets, others)
+        absent = [name for name in defaults if name not in matcher.matches and not options.stored]
+        for header, name, unit in rivals_of_defaults({**(unread or {}), **columns}, absent, matcher.free):
+            raise UserError(
+                f"{header!r} may be {name}, which is otherwise taken as {columns[name].default}. If it is, "
+                f"add {column_option(header, name, unit)}. If not, add {column_option(header, '')}."
+            )
         for name, doubt in matcher.left_out.items():
             (log.warning if name in targets else log.info)("Leaving out %s. %s", name, doubt)
         picked = {find_header(name, matcher.headers) for name, _ in pairs("where", options.where)}

@@ -1,5 +1,6 @@
 """The `curated` stage: merge the sources and give every value a verdict."""
 
+from mdml_assets.core.messages import log
 from mdml_assets.core.rejections import CATEGORY, Category
 from mdml_assets.core.verdict import Verdict
 from mdml_assets.data.tables import partition_table
@@ -28,6 +29,7 @@ def inputs(reads: Inputs) -> None:
 
 def compute(partition: Partition) -> Output:
     from mdml_assets.data.curation import curation_models
+    from mdml_assets.data.rulings import read_rulings
     from mdml_assets.pipeline.campaign.tables import simulated_rows
 
     literature = partition_table(partition, "literature")
@@ -38,6 +40,12 @@ def compute(partition: Partition) -> Output:
     )
     models = curation_models(partition, literature, simulations)
     tables = {name: models.frame(name) for name in STAGE.tables}
+    rulings = read_rulings(partition, literature, simulations)
+    if lapsed := rulings["subject"][~rulings["in_effect"]].tolist():
+        log.warning(
+            "%s: the rows of these rulings are gone or changed: %s. %s lists them.",
+            *(partition, ", ".join(lapsed[:5]) + ", ..." * (len(lapsed) > 5), partition.command("rulings")),
+        )
     rejected = tables["rejected"]
     slips = rejected["reason"][rejected[CATEGORY] == Category.UNIT_SLIP].unique()
     no_slip = Verdict(not len(slips), "; ".join(slips[:5]) or "No source is held back.")
@@ -77,10 +85,8 @@ def _few_rejected(partition: Partition, tables: Tables) -> Verdict:
     shares = (lost / (lost + kept)).loc[lambda share: share > MOST_REJECTED]
     if len(shares):
         harmless = ", ".join(f"{kind}: {count:,}" for kind, count in kinds.items() if kind in HARMLESS)
-        summary += (
-            f" Leaving aside those that are harmless ({harmless}), that is " if harmless else " That is "
-        )
-        summary += f"{', '.join(f'{share:.0%} of {name}' for name, share in shares.items())}."
+        summary += f" The loss is {', '.join(f'{share:.0%} of {name}' for name, share in shares.items())}"
+        summary += f", not counting the harmless kinds ({harmless})." if harmless else "."
     summary += f" The table {partition.study.name}.rejected lists them."
     return Verdict(shares.empty, summary)
 
