@@ -36,16 +36,13 @@ def print_records(records: Sequence[Record], spec: "Spec | None" = None, verbati
     names = list(dict.fromkeys(name for record in records for name in record))
     if not verbatim:
         names = [name for name in names if any(record.get(name) not in (None, "") for record in records)]
-    single, joined = len(records) == 1 and not verbatim, set()
-    columns: list[tuple[str, str, list[str]]] = []
+    single, columns, joined = len(records) == 1 and not verbatim, [], set()
     for name in names:
         errors = [] if verbatim else _error_columns(name, names, records)
         if name not in joined:
             joined |= set(errors)
             texts = [_texts(record, name, errors, spec, single) for record in records]
-            title = _title(spec, name, single)
-            title += ", as given" * any(title == other for _, other, _ in columns)  # the user's own column
-            columns.append((name, title, [text for text, _ in texts]))
+            columns.append((name, _title(spec, name, single), [text for text, _ in texts]))
             if any(interval for _, interval in texts):
                 columns.append((errors[0], INTERVAL, [interval for _, interval in texts]))
     if not single:
@@ -76,6 +73,8 @@ def _title(spec: "Spec | None", name: str, single: bool) -> str:
         return "Within the data"
     if spec and name in (*spec.all_columns, "partition", "reason"):
         return _printable((labels.label if single else labels.caption)(spec, name))
+    if spec and name in (labels.caption(spec, target) for target in spec.targets):
+        return _printable(f"{name}, as given")  # the user's own column, beside the prediction
     return _printable(name)
 
 

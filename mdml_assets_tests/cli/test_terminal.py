@@ -45,6 +45,12 @@ def test_a_single_result_is_vertical_with_its_error_and_unit():
     assert with_interval(172.34, 150.2, np.nan) == ("172", "from 150")
 
 
+def test_a_users_own_column_is_told_from_the_prediction():
+    row = {"Viscosity (µPa·s)": 170.0, "viscosity_uPa_s": 172.0}
+    header = printed([row, row], 100, load_study("fluids").spec).splitlines()[0]
+    assert header == "Viscosity (µPa·s), as given  Viscosity (µPa·s)"
+
+
 TEXT = st.text("ab 粘度η[]/\x1b\n", max_size=150)
 
 
