@@ -1,6 +1,6 @@
 """The default outlier filter on clean tables and on planted errors, and intervals under noise that varies.
 
-python benchmarks/curation.py clean|planted|coverage [SEED]
+python benchmarks/curation.py clean|planted|coverage|small [SEED]
 
 Each table is a study as `mdml new --from` would write it, and passes through the same SQL and models.
 """
@@ -117,6 +117,14 @@ def planted_by(factor: float, random: np.random.Generator) -> None:
     print(f"Found: {shares.mean(axis=None):.1f}%. Sound values rejected: {results['others'].sum()}.")
 
 
+def covered_percent(training: pd.DataFrame, fresh: pd.DataFrame) -> pd.Series:
+    """100 for each fresh row that lies inside its interval, and 0 for the others."""
+    partition, observations, _ = curate(training)
+    fitted = publish(partition, kept(make_samples(partition, observations, ["y"]), observations))
+    predicted = fitted.predict(fresh)
+    return 100 * fresh["y"].between(predicted["y_low"], predicted["y_high"])
+
+
 def coverage(random: np.random.Generator) -> None:
     found = []
     for name, level in NOISE_LEVELS.items():
@@ -125,10 +133,7 @@ def coverage(random: np.random.Generator) -> None:
             truth = friedman(x) / 5 if inputs >= 5 else 3 + wave(x)
             size = 0.03 * level(x, truth)
             table = pd.DataFrame(x).add_prefix("x").assign(y=truth + size * random.normal(size=len(x)))
-            partition, observations, _ = curate(table[:rows])
-            fitted = publish(partition, kept(make_samples(partition, observations, ["y"]), observations))
-            predicted = fitted.predict(fresh := table[rows:])
-            covered = 100 * fresh["y"].between(predicted["y_low"], predicted["y_high"])
+            covered = covered_percent(table[:rows], table[rows:])
             fifths = covered.to_numpy()[np.argsort(size[rows:])].reshape(5, -1).mean(axis=1)
             found.append(
                 {"noise": name, "rows": rows, "inputs": inputs, "all": covered.mean()}
@@ -137,7 +142,18 @@ def coverage(random: np.random.Generator) -> None:
     show(found)
 
 
+def small(random: np.random.Generator) -> None:
+    """For each size, six tables of each of four kinds, with one, two and three inputs."""
+    kinds, found = [SMOOTH[name] for name in ("plane", "wave", "wave through zero", "Arrhenius")], []
+    for rows in (8, 12, 20, 40):
+        tables = (draw(kind, rows + FRESH_ROWS, inputs, random) for kind in kinds for inputs in (1, 2, 3) * 6)
+        shares = [covered_percent(table[:rows], table[rows:]).mean() for table in tables]
+        found.append({"rows": rows, "mean%": np.mean(shares), "worst tenth below%": np.quantile(shares, 0.1)})
+    show(found)
+
+
 if __name__ == "__main__":
     with scratch_home():
         seed = int(sys.argv[2]) if sys.argv[2:] else 1
-        {"clean": clean, "planted": planted, "coverage": coverage}[sys.argv[1]](np.random.default_rng(seed))
+        benchmarks = {one.__name__: one for one in (clean, planted, coverage, small)}
+        benchmarks[sys.argv[1]](np.random.default_rng(seed))

@@ -33,7 +33,7 @@ def test_the_shipped_study_answers_a_chemist():
     )
     assert "only the viscosity" in found["note"]
 
-    (found,) = study.predict(mixture | {"mole_fraction": None}).to_dict("records")
+    (found,) = study.predict({k: v for k, v in mixture.items() if k != "mole_fraction"}).to_dict("records")
     assert found["reason"].startswith("mole_fraction is missing")
 
     similar = study.audit({"smiles": names[4], "temperature_K": 298.15})["similar"]
