@@ -112,8 +112,7 @@ def test_fluids_keeps_its_model_and_its_files_when_it_gains_a_target(released, m
     [before] = json.loads(mdml(*ask, **released).stdout)
 
     asked = mdml(*ask)
-    [after], expected = json.loads(asked.stdout), before | {"diffusion_m2_s": None}
-    assert {name: after[name] for name in expected} == pytest.approx(expected, rel=1e-14)  # rounding alone
+    assert json.loads(asked.stdout)[0].items() >= (before | {"diffusion_m2_s": None}).items()
     assert "until it is trained again" in asked.stderr
     mdml("run", "fluids", "-p", "O2")  # its page and its summary read krypton's tables too, which are stale
     assert set(read_table("fluids", "curated")["partition"]) == {"Kr", "O2"}

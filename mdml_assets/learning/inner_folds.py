@@ -20,6 +20,7 @@ ENOUGH_GROUPS = 1500  # for any model. They fix an interval's coverage to ±0.6%
 ENOUGH_IF_BEHIND = 100  # for a model that is clearly behind another, and so will not be chosen
 FEWEST_GROUPS = 15  # for a point of a grid that is clearly behind another
 CLEARLY = 3.0  # standard errors
+FREEDOM = 0.5  # of an error, since the folds' models share rows and the luckiest model is kept
 
 Prediction = tuple[np.ndarray, np.ndarray | None]  # means and deviations, (rows, targets)
 
@@ -111,7 +112,7 @@ class InnerFolds:
         states = None if search.behind else self._covariates[: len(rows)]
         stds = [None] * len(self.targets) if std is None else list(std.T)
         return [
-            Calibration.of(*target, self.groups[rows], states, units)
+            Calibration.of(*target, self.groups[rows], states, units, FREEDOM)
             for target in zip(self.values[rows].T, mean.T, stds, map(bool, self.logarithmic), strict=True)
         ]
 

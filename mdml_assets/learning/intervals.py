@@ -41,10 +41,12 @@ class Calibration:
         groups: np.ndarray | None = None,
         states: pd.DataFrame | None = None,
         independent: int | None = None,
+        freedom: float = 1.0,
     ) -> Self:
         """It holds for a new one of the `groups` too: by rows alone, well-measured and easy ones decide.
 
         The noise may vary with the columns of `states`. `independent` counts the independent errors.
+        Where there are too few for a quantile, each adds `freedom` to the degrees of freedom.
         """
         logarithmic = logarithmic and bool((predicted > 0).all())
         errors = np.abs(np.log(predicted / observed) if logarithmic else predicted - observed)
@@ -57,7 +59,7 @@ class Calibration:
         # Exact predictions, as of the zeros before an onset, say nothing of the errors elsewhere.
         if (inexact := errors > 1e-9 * (1 if logarithmic else np.abs(observed))).any():
             scores, sizes, groups = scores[inexact], sizes[inexact], groups[inexact]
-        multiplier = _multiplier(scores, groups)
+        multiplier = _multiplier(scores, groups, freedom)
         if noise:
             # Where the profile is too generous, it must not buy a narrow interval elsewhere.
             parts = np.array_split(scores[np.argsort(sizes, kind="stable")], min(NOISE_CLASSES, len(scores)))
@@ -114,7 +116,7 @@ class Floor:
         return mean, np.where(held, np.maximum(low, self.value), low), high + lift
 
 
-def _multiplier(scores: np.ndarray, groups: np.ndarray) -> float:
+def _multiplier(scores: np.ndarray, groups: np.ndarray, freedom: float) -> float:
     rank = math.ceil(LEVEL * (len(scores) + 1))
     if rank <= len(scores):
         level, weights = (rank - 0.5) / len(scores), 1 / np.bincount(groups)[groups]
@@ -124,7 +126,8 @@ def _multiplier(scores: np.ndarray, groups: np.ndarray) -> float:
     # Too few rows for a quantile: take the errors as normal, with a variance estimated from them.
     from scipy.special import stdtrit
 
-    return float(max(stdtrit(len(scores), (1 + LEVEL) / 2) * np.sqrt(np.mean(scores**2)), scores.max()))
+    student = stdtrit(freedom * len(scores), (1 + LEVEL) / 2)
+    return float(max(student * np.sqrt(np.mean(scores**2)), scores.max()))
 
 
 def _unit(predicted: np.ndarray, std: np.ndarray | None, logarithmic: bool) -> np.ndarray:

@@ -45,6 +45,22 @@ def test_tuning_stops_once_the_inner_folds_have_settled_the_choice(toy, monkeypa
     assert covered == pytest.approx(0.95, abs=0.015 + 0.6 / rows**0.5)
 
 
+def test_the_intervals_of_eight_rows_hold_on_average():
+    problem, random = Problem({"a": Column(), "b": Column()}, {"y": Column()}), np.random.default_rng(0)
+    learner, covered = (
+        Learner(problem, "process", Model(estimator="mdml_assets.learning:GaussianProcess"), ["y"]),
+        [],
+    )
+    for _ in range(100):
+        rows = pd.DataFrame(random.random((300, 2)), columns=["a", "b"])
+        rows["y"] = np.sin(6 * rows["a"]) + rows["b"] + random.normal(0, 0.05, len(rows))
+        found = learner.tune(Samples.of(rows[["a", "b"]][:8], rows[["y"]][:8]), ["a", "b"]).fitted.predict(
+            rows[8:]
+        )
+        covered.append(rows["y"][8:].between(found["y_low"], found["y_high"]))
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.015)
+
+
 def test_a_standardised_gaussian_process_learns_a_logarithmic_target():
     rows = pd.DataFrame({"x": np.linspace(0, 9, 20)}).eval("y = exp(x)")
     model = Model(estimator="mdml_assets.learning:GaussianProcess", standardise=True)

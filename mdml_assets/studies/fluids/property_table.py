@@ -12,6 +12,7 @@ from mdml_assets.studies.fluids.states import bilinear, position
 
 TEMPERATURE, ENTROPY, ENHANCEMENT = "reduced_temperature", "residual_entropy", "critical_enhancement"
 COARSE = 2  # the variance costs more than the mean, and is tabulated at every second node
+LEAST_W = 1e-12  # keeps the logarithm of w finite
 # The last states and their places, by the size of the table. All targets ask for the same states in turn.
 _located: dict[int, tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...]]] = {}
 
@@ -47,7 +48,7 @@ class PropertyTable:
         spreads = (on_grid(COARSE, c, True) for c in (-unit, 0, unit))
         below, level, above = ((std / mean) ** 2 for mean, std in spreads)
         mean = np.reshape([a, raised - a], (2, nodes, nodes))
-        w = np.maximum((above + below) / 2 - level, 1e-12)
+        w = np.maximum((above + below) / 2 - level, LEAST_W)
         v = (below - above) / (4 * w)
         u = np.maximum(level - w * v**2, (exact.scale * exact.scatter) ** 2)
         variance = np.reshape([np.log(u), v, np.log(w)], (3, -1, nodes // COARSE + 1))
@@ -55,14 +56,13 @@ class PropertyTable:
 
     def predict(self, X: pd.DataFrame, return_std: bool = False) -> Any:
         row, column, beyond = self._locate(X[TEMPERATURE].to_numpy(), X[ENTROPY].to_numpy())
-        terms = slice(None if self.exact.slopes else 1)  # without a slope, b and w are zero
+        terms = slice(None if self.exact.slopes else 1)  # without a slope, b and v are 0, and w is least
         c, (a, *b) = X[ENHANCEMENT].to_numpy(), bilinear(self.mean[terms], row, column)
         found = [np.exp(a + b[0] * c if b else a)]
         if return_std:
             log_u, *rest = bilinear(self.variance[terms], row / COARSE, column / COARSE)
-            found.append(
-                found[0] * np.sqrt(np.exp(log_u) + (np.exp(rest[1]) * (c - rest[0]) ** 2 if b else 0))
-            )
+            critical = np.exp(rest[1]) * (c - rest[0]) ** 2 if b else LEAST_W * c**2
+            found.append(found[0] * np.sqrt(np.exp(log_u) + critical))
         if beyond.any():
             for part, exact in zip(found, self.exact.predict(X[beyond], return_std=True), strict=False):
                 part[beyond] = exact
