@@ -1,4 +1,4 @@
-"""CPU time and peak memory of each command and its Python twin, and the time that the UI takes to start.
+"""CPU time and peak memory of each command, also from Python, and the time that the UI takes to start.
 
 python benchmarks/interfaces.py [STUDY | oil | analyses | start]...
 
